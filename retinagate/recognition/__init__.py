@@ -1,0 +1,1 @@
+"""Arrays in, values out: a module to each step of the recognition."""
