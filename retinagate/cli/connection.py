@@ -1,0 +1,39 @@
+"""Reaches the one service: through the control socket when the daemon runs, in this process otherwise."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from retinagate.cli.options import current_config
+from retinagate.cli.output import tell
+from retinagate.daemon.client import NoDaemon, call_daemon
+from retinagate.daemon.protocol import Caller
+
+LOCK_WAIT_SECONDS = 15.0  # for another command, or a daemon that is just starting
+
+
+def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> Any:
+    config = current_config()
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            return call_daemon(config.control_socket, call, arguments, files=files, say=tell)
+        except NoDaemon:
+            from retinagate.daemon.dispatch import dispatch
+            from retinagate.daemon.service import Service
+            from retinagate.storage.errors import StoreInUse
+        try:
+            service = Service(config)
+        except StoreInUse:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+            continue
+        with service:  # whoever can open the store and its key is trusted already
+            return dispatch(service, Caller(os.getuid(), True, files, tell), call, arguments)
+
+
+def ask_daemon(call: str, /, **arguments: Any) -> Any:
+    """For what only a running daemon can do."""
+    return call_daemon(current_config().control_socket, call, arguments, say=tell)

@@ -1,0 +1,80 @@
+"""The `retinagate` command: gathers the groups of commands, and turns errors into exit statuses."""
+
+import importlib
+import importlib.util
+import json
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retinagate.cli.options import global_options
+from retinagate.cli.output import plain
+from retinagate.errors import RetinagateError, UnusableImage
+
+# Each module's `app`, in the order of --help. An app without a name adds its commands at the top level.
+GROUPS = (
+    *("demo", "service", "doctor", "eyes", "users", "log", "door", "camera", "monitor"),
+    *("data", "site", "images", "evaluation"),
+)
+
+app = typer.Typer(
+    help="Lets people through a door, or into a terminal, by their retina.",
+    epilog="Exit status: 0 done or match, 1 no match, 2 wrong usage or config, 3 unusable image, 4 fault.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks show local variables, such as keys
+)
+for group in GROUPS:
+    if importlib.util.find_spec(f"retinagate.cli.{group}"):
+        app.add_typer(importlib.import_module(f"retinagate.cli.{group}").app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"retinagate {version('retinagate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    config: Annotated[
+        Path | None,
+        typer.Option(help="The config file; else $RETINAGATE_CONFIG, else /etc/retinagate/retinagate.toml."),
+    ] = None,
+    _version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    global_options.config = config
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="retinagate")
+    except RetinagateError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(RetinagateError(f"{error.filename}: {error.strerror}." if error.filename else str(error)))
+    except Exception:
+        traceback.print_exc()
+        sys.exit(RetinagateError.exit_status)  # Python's own 1 would read as "no match"
+
+
+def _fail(error: RetinagateError) -> None:
+    for line in f"Error: {error}".split("\n"):
+        print(plain(line), file=sys.stderr)
+    if "--json" in sys.argv:
+        code = {"code": error.code} if isinstance(error, UnusableImage) else {}
+        print(json.dumps({"error": str(error), "exit_status": error.exit_status, **code}))
+    sys.exit(error.exit_status)
+
+
+if __name__ == "__main__":
+    main()

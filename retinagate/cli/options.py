@@ -1,0 +1,78 @@
+"""The options that many commands share, and the questions that stand in for them."""
+
+import getpass
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from retinagate.cli.output import plain
+from retinagate.errors import UsageError
+
+if TYPE_CHECKING:
+    from retinagate.config import Config
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+PassphraseFile = Annotated[
+    Path | None, typer.Option("--passphrase-file", help="Read the passphrase from this file's first line.")
+]
+
+
+@dataclass
+class GlobalOptions:
+    config: Path | None = None
+
+
+global_options = GlobalOptions()
+
+
+def current_config() -> "Config":
+    from retinagate.config import load_config  # pydantic is slow to load, and --help needs none of it
+
+    return load_config(global_options.config)
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Return only if the user agrees."""
+    if yes:
+        return
+    print(f"{plain(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        print(file=sys.stderr)
+        raise UsageError("Nothing was changed: nobody answered. Pass --yes to go ahead without being asked.")
+    if answer.strip().lower() not in ("y", "yes"):
+        raise UsageError("Nothing was changed.")
+
+
+def read_passphrase(file: Path | None, *, twice: bool = False) -> str:
+    """From the file or, without one, from the keyboard; `twice` guards a new passphrase against a typo."""
+    passphrase = _first_line(file) if file else _typed(twice)
+    if not passphrase:
+        raise UsageError("The passphrase is empty.")
+    return passphrase
+
+
+def _first_line(file: Path) -> str:
+    try:
+        with file.open(encoding="utf-8-sig") as text:
+            line = text.readline(4097).rstrip("\n")
+    except OSError as error:
+        raise UsageError(f"Cannot read the passphrase file {file}: {error.strerror}.") from None
+    except UnicodeError:
+        raise UsageError(f"The passphrase file {file} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(line) > 4096:
+        raise UsageError(f"The passphrase in {file} is longer than 4,096 characters.")
+    return line
+
+
+def _typed(twice: bool) -> str:
+    if not sys.stdin.isatty():
+        raise UsageError("There is no terminal to ask for the passphrase. Pass --passphrase-file.")
+    passphrase = getpass.getpass("Passphrase: ")
+    if twice and getpass.getpass("The same again: ") != passphrase:
+        raise UsageError("The two passphrases differ.")
+    return passphrase

@@ -1,0 +1,68 @@
+"""What both ends of the control socket agree on. Standard library only: the PAM helper loads it.
+
+A client sends one JSON line, `{"call": "group.function", "arguments": {...}}`, with any open files
+attached as descriptors. The answer is any number of `{"say": text}` lines, then `{"result": ...}` or
+`{"error": text, "exit_status": n}`.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from retinagate.errors import RetinagateError
+
+MAX_REQUEST_BYTES = 64 * 1024
+MAX_FILES = 16
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Refused(RetinagateError):
+    """The caller may not make this call."""
+
+    exit_status = 2
+
+
+class CallerGone(RetinagateError):
+    """The client hung up, so nobody waits for the answer."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    uid: int
+    trusted: bool  # root or the daemon's own user
+    files: Sequence[BinaryIO] = ()  # opened by the client, with the client's rights
+    say: Callable[[str], None] = lambda text: None
+    is_gone: Callable[[], bool] = lambda: False
+
+    def require_present(self) -> None:
+        if self.is_gone():
+            raise CallerGone("The command was interrupted.")
+
+
+def call(*, anyone: bool = False) -> Callable[[Function], Function]:
+    """Offer `function(service, caller, **arguments)` of a module in `calls/` as `module.function`."""
+
+    def mark(function: Function) -> Function:
+        function.open_to_anyone = anyone  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+@contextmanager
+def short_address(path: Path) -> Iterator[str]:
+    """A name for the socket at `path` that fits the kernel's 108 bytes, however deep its folder is."""
+    folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)

@@ -1,0 +1,79 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.box import Box
+from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def _forbid_skip(report):
+    """Where everything should be at hand, as in CI, a skipped test is a failed one."""
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("RETINAGATE_NO_SKIPS") == "1":
+        report.outcome = "failed"
+        report.longrepr = f"RETINAGATE_NO_SKIPS is set, yet: {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real fundus photographs."""
+    if not DATA.is_dir():
+        pytest.skip("needs the real images in ../shared/data")
+    return DATA
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    if not MOSQUITTO:
+        pytest.skip("needs Mosquitto (apt install mosquitto)")
+    broker = Mosquitto(tmp_path / "broker").start()
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def subscriber(mosquitto):
+    client = Subscriber(mosquitto.port)
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def make_box(tmp_path):
+    """Makes initialised boxes, each in a folder named for its `device_id`; none runs until `start`."""
+    boxes = []
+
+    def make(device_id="front-door", **options):
+        boxes.append(Box(tmp_path / device_id, device_id=device_id, **options))
+        return boxes[-1]
+
+    yield make
+    for each in boxes:
+        each.kill()
+        if each.process:
+            print(f"--- log of {each.device_id}\n{each.daemon_log()[-6000:]}")  # shown when a test fails
+
+
+@pytest.fixture
+def box(make_box):
+    """A box with a spool and no broker."""
+    return make_box()
+
+
+@pytest.fixture
+def door(make_box, mosquitto, subscriber):
+    """A running daemon with a spool, on line at the broker to which `subscriber` listens."""
+    return make_box(broker=mosquitto).start().wait_online()
