@@ -1,0 +1,29 @@
+"""What the lamps and the buzzer do for each thing that the door has to say."""
+
+from typing import Literal
+
+Signal = Literal["ready", "hold_still", "granted", "denied", "retry", "fault"]
+
+STEP = 0.1  # s to a character of a pattern
+RESULTS = ("granted", "denied", "retry")
+RESULT_SECONDS = 2.0
+
+# Lamps repeat their pattern and the buzzer plays its own once. Each differs in rhythm as well as in
+# colour, for people who cannot tell red from green.
+PATTERNS: dict[Signal, dict[str, str]] = {
+    "ready": {"green_led": "#..................."},
+    "hold_still": {"amber_led": "#"},
+    "granted": {"green_led": "#", "buzzer": "##"},
+    "denied": {"red_led": "#", "buzzer": "########"},
+    "retry": {"amber_led": "##..", "buzzer": "#.#"},
+    "fault": {"red_led": "#####.....", "buzzer": "#.#.#"},
+}
+
+
+def active_outputs(signal: Signal, elapsed: float) -> set[str]:
+    step = int(elapsed / STEP)
+    return {
+        name
+        for name, pattern in PATTERNS[signal].items()
+        if pattern[step % len(pattern)] == "#" and (name != "buzzer" or step < len(pattern))
+    }

@@ -1,0 +1,132 @@
+"""A tethered camera that drops each picture in a folder. Each file is one attempt."""
+
+import math
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from retinagate.devices.camera import MAX_FRAME_AGE, CameraHealth, Frame
+from retinagate.devices.feeds import is_image_name
+from retinagate.devices.folder_watch import FolderWatch
+from retinagate.devices.spool_folder import check_spool
+from retinagate.errors import UnusableImage, UsageError
+from retinagate.recognition.images import read_image
+
+RESCAN = 0.1  # s; network file systems send no events
+SETTLE = 2.0  # s that an undecodable file may rest before its writer counts as done
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    version: tuple[int, int, int]
+    arrived: float  # monotonic s of its last change
+    refusal: UnusableImage | None = None
+
+
+class SpoolCamera:
+    """Works in its caller's thread: a file is decoded only when the door has time for it."""
+
+    alive = True
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._watch: FolderWatch | None = None
+        self._waiting: dict[str, _Waiting] = {}
+        self._last_scan = -math.inf
+        self._health = CameraHealth("starting")
+
+    def start(self) -> None:
+        """An unsafe folder is a wrong config, and raises UsageError; an absent one may yet be mounted."""
+        with suppress(OSError):
+            check_spool(self._folder)
+            self._health = CameraHealth("ok")
+        self._watch = FolderWatch(self._folder)
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._watch:
+                self._watch.close()
+            self._watch = None
+
+    def health(self) -> CameraHealth:
+        return self._health
+
+    def next_frame(self, timeout: float) -> Frame | None:
+        deadline = time.monotonic() + timeout
+        with self._lock:
+            while self._watch:
+                frame = self._look(self._watch)
+                remaining = deadline - time.monotonic()
+                if frame or remaining <= 0:
+                    return frame
+                self._watch.wait(min(RESCAN, remaining))
+        return None
+
+    def _look(self, watch: FolderWatch) -> Frame | None:
+        try:
+            check_spool(self._folder)
+            watch.renew()
+            self._scan()
+            oldest_first = sorted(self._waiting, key=lambda name: self._waiting[name].version[2])
+            frame = next(filter(None, (self._take(name, watch) for name in oldest_first)), None)
+        except UsageError as error:
+            self._health = CameraHealth("missing", str(error))
+        except OSError as error:
+            self._health = CameraHealth("missing", f"Cannot use the spool {self._folder}: {error.strerror}")
+        else:
+            self._health = CameraHealth("ok")
+            return frame
+        return None
+
+    def _scan(self) -> None:
+        started, found = time.monotonic(), {}
+        with os.scandir(self._folder) as entries:
+            for entry in entries:
+                if is_image_name(entry.name) and entry.is_file(follow_symlinks=False):
+                    with suppress(FileNotFoundError):
+                        found[entry.name] = self._track(entry.name, entry.stat(follow_symlinks=False))
+        self._waiting, self._last_scan = found, started
+
+    def _track(self, name: str, status: os.stat_result) -> _Waiting:
+        known = self._waiting.get(name)
+        if known and known.version == _version(status):
+            return known
+        # The change time, since a copy keeps its source's modification time. The wall clock may have
+        # jumped, but the file came after the last scan; one from the future is taken to be that old.
+        age = time.time() - status.st_ctime
+        arrived = time.monotonic() - max(age, 0) if age > -1 else -math.inf
+        return _Waiting(_version(status), max(arrived, self._last_scan))
+
+    def _take(self, name: str, watch: FolderWatch) -> Frame | None:
+        """Remove the file and give its picture, unless it may still grow."""
+        waiting, path = self._waiting[name], self._folder / name
+        rested = time.monotonic() - waiting.arrived
+        watch.wait(0)
+        if name in watch.being_written and rested < 2 * MAX_FRAME_AGE:
+            return None
+        image, refusal = None, waiting.refusal
+        if refusal is None and rested > MAX_FRAME_AGE:
+            refusal = UnusableImage("The picture waited too long. Take another.", "stale")
+        elif refusal is None:
+            try:
+                image = read_image(path)
+            except UnusableImage as error:
+                refusal = UnusableImage(error.reason, error.code)  # the traceback would keep the file's bytes
+                self._waiting[name] = replace(waiting, refusal=refusal)
+        if refusal and refusal.code == "unreadable" and rested < SETTLE:
+            return None
+        try:
+            if _version(path.lstat()) != waiting.version:
+                return None
+            path.unlink()  # before the door sees it: a file that stayed would be a second attempt
+        except FileNotFoundError:
+            return None
+        return Frame(image, waiting.arrived, single=True, refusal=refusal)
+
+
+def _version(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,0 +1,147 @@
+"""A broker connection that mends itself, and on which no caller ever waits."""
+
+import logging
+import queue
+import random
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from paho.mqtt.client import topic_matches_sub
+
+from retinagate.config import MqttConfig
+from retinagate.errors import RetinagateError
+from retinagate.mqtt.connection import Connection, Message, Receipt
+
+__all__ = ["Link", "Message", "Receipt"]
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY, LAST_RETRY = 0.2, 3.0  # s
+MAX_BACKLOG_BYTES = 32 * 2**20  # received and not yet handled; more is dropped
+MESSAGE_OVERHEAD = 500  # bytes that a waiting message costs beside its topic and payload
+
+
+class Link:
+    """Nothing is kept across an outage: senders publish again in `on_connect`.
+
+    Handlers and `on_connect` callbacks run one after another on the link's own thread, not the network's.
+    They may block and wait for receipts; their exceptions are logged.
+    """
+
+    def __init__(self, config: MqttConfig, client_id: str, will: Message | None = None) -> None:
+        self._connect = partial(Connection, config, client_id, will, self._receive)
+        self._connection: Connection | None = None
+        self._handlers: dict[str, tuple[Callable[[Message], None], int]] = {}
+        self._greeters: list[Callable[[], None]] = []
+        self._work: queue.SimpleQueue[tuple[Callable[[], None], int] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._backlog = 0
+        self._stopping = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._stay_connected, name="broker", daemon=True),
+            threading.Thread(target=self._handle, name="broker-handlers", daemon=True),
+        ]
+        self.problem: str | None = None  # why the broker is away, with the remedy
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """A clean goodbye: the broker does not publish the will."""
+        self._stopping.set()
+        self._work.put(None)
+        if connection := self._connection:
+            connection.close()
+        if self._threads[1].is_alive() and self._threads[1] is not threading.current_thread():
+            self._threads[1].join(2)
+
+    @property
+    def alive(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
+    @property
+    def connected(self) -> bool:
+        return self.connection is not None
+
+    @property
+    def connection(self) -> Connection | None:
+        """For a series of messages that must not continue on a later connection."""
+        connection = self._connection
+        return connection if connection and connection.healthy else None
+
+    def on_connect(self, callback: Callable[[], None]) -> None:
+        """Called after every connection, once the subscriptions are sent."""
+        self._greeters.append(callback)
+
+    def subscribe(self, pattern: str, handler: Callable[[Message], None], qos: int = 1) -> None:
+        """Holds across connections. Subscribing again makes the broker resend what it retains."""
+        with self._lock:
+            self._handlers = self._handlers | {pattern: (handler, qos)}
+            if connection := self.connection:
+                connection.subscribe(pattern, qos)
+
+    def unsubscribe(self, pattern: str) -> None:
+        with self._lock:
+            self._handlers = {other: entry for other, entry in self._handlers.items() if other != pattern}
+            if connection := self.connection:
+                connection.unsubscribe(pattern)
+
+    def publish(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> Receipt | None:
+        """None means dropped: the broker is away, or too many messages are unacknowledged."""
+        connection = self.connection
+        return connection.publish(topic, payload, qos, retain) if connection else None
+
+    def _stay_connected(self) -> None:
+        delay = FIRST_RETRY
+        while not self._stopping.is_set():
+            connection = self._connect()
+            try:
+                connection.open()
+                self._serve(connection)
+                delay = FIRST_RETRY
+                self._report("The connection to the broker was lost.")
+            except RetinagateError as error:
+                self._report(str(error))
+            finally:
+                self._connection = None
+                connection.close()
+            self._stopping.wait(delay * random.uniform(0.7, 1.0))  # a site's doors do not return in step
+            delay = min(2 * delay, LAST_RETRY)
+
+    def _serve(self, connection: Connection) -> None:
+        with self._lock:
+            self._connection, self.problem = connection, None
+            for pattern, (_, qos) in self._handlers.items():
+                connection.subscribe(pattern, qos)
+        log.info("Connected to the broker")
+        for greeter in self._greeters:
+            self._work.put((greeter, 0))
+        while connection.healthy and not self._stopping.is_set():
+            connection.closed.wait(0.5)
+
+    def _report(self, problem: str) -> None:
+        if problem != self.problem and not self._stopping.is_set():
+            log.warning("%s", problem)
+        self.problem = problem
+
+    def _receive(self, message: Message) -> None:
+        size = len(message.payload) + len(message.topic) + MESSAGE_OVERHEAD
+        for pattern, (handler, _) in self._handlers.items():
+            if topic_matches_sub(pattern, message.topic):
+                with self._lock:
+                    if self._backlog + size > MAX_BACKLOG_BYTES:
+                        return
+                    self._backlog += size
+                self._work.put((partial(handler, message), size))
+
+    def _handle(self) -> None:
+        while (work := self._work.get()) and not self._stopping.is_set():
+            job, size = work
+            try:
+                job()
+            except Exception:
+                log.exception("Handling a message from the broker failed")
+            with self._lock:
+                self._backlog -= size

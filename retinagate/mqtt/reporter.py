@@ -1,0 +1,102 @@
+"""All that one door tells the broker. No method waits for the network."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from functools import partial
+
+from retinagate.config import MqttConfig
+from retinagate.mqtt.audit import AuditFeed, AuditSender
+from retinagate.mqtt.home_assistant import discovery, discovery_topic
+from retinagate.mqtt.link import Link, Message
+from retinagate.mqtt.requests import RequestDesk, RequestGate
+from retinagate.mqtt.topics import encode, topic
+
+MAX_DECISION_DELAY = 1.0  # s from a decision to its sending; later, it is only history
+MAX_WAITING_DECISIONS = 1000
+
+
+class Reporter:
+    def __init__(self, config: MqttConfig, device_id: str, audit: AuditFeed, desk: RequestDesk) -> None:
+        self._config = config
+        self._device_id = device_id
+        self._topic = partial(topic, device_id)
+        self._offline = Message(self._topic("availability"), b"offline", retained=True)
+        self.link = Link(config, f"retinagate-{device_id}", will=self._offline)
+        self.link.on_connect(self._introduce)
+        self._audit = AuditSender(self.link, self._topic("audit"), audit)
+        self._status: bytes | None = None
+        self._decisions: deque[tuple[float, bytes]] = deque(maxlen=MAX_WAITING_DECISIONS)
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._send_decisions, name="decision-sender", daemon=True)
+        RequestGate(self.link, device_id, config.requests, desk)
+        if config.discovery:
+            self.link.subscribe(f"{config.discovery_prefix}/status", self._on_home_assistant)
+
+    def start(self) -> None:
+        self.link.start()
+        self._audit.thread.start()
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        if self._thread.is_alive():
+            self._thread.join(2 * MAX_DECISION_DELAY)
+        self._audit.stop()
+        if receipt := self.link.publish(self._offline.topic, self._offline.payload, retain=True):
+            receipt.wait(1)
+        self.link.stop()
+
+    @property
+    def alive(self) -> bool:
+        """False when only a new process can mend it. An absent broker is no such case."""
+        return self.link.alive and self._thread.is_alive() and self._audit.thread.is_alive()
+
+    def publish_decision(self, decision: Mapping[str, object]) -> None:
+        """Sent now or never. Also wakes the audit trail, which follows the decision."""
+        if self.link.connected:
+            with self._changed:
+                self._decisions.append((time.monotonic() + MAX_DECISION_DELAY, encode(decision)))
+                self._changed.notify()
+
+    def publish_status(self, status: Mapping[str, object]) -> None:
+        """The newest is kept, and sent again after an outage."""
+        with self._changed:
+            self._status = encode(status)
+            self.link.publish(self._topic("status"), self._status, retain=True)
+
+    def audit_grew(self) -> None:
+        """Without this call a new record goes out within half a second."""
+        self._audit.wake()
+
+    def _send_decisions(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._decisions or self._stopping)
+                if not self._decisions:
+                    return
+                deadline, payload = self._decisions.popleft()
+            # A frozen broker would deliver what its socket held when it thaws, so it must answer first.
+            connection, remaining = self.link.connection, deadline - time.monotonic()
+            if connection and remaining > 0 and connection.answers(remaining) and time.monotonic() < deadline:
+                connection.publish(self._topic("decision"), payload, qos=0, retain=False)
+            self._audit.wake()
+
+    def _introduce(self) -> None:
+        place = discovery_topic(self._config.discovery_prefix, self._device_id)
+        with self._changed:
+            if self._stopping:
+                return
+            if self._config.discovery:
+                self.link.publish(place, encode(discovery(self._device_id)), retain=True)
+            if self._status:
+                self.link.publish(self._topic("status"), self._status, retain=True)
+            self.link.publish(self._offline.topic, b"online", retain=True)
+
+    def _on_home_assistant(self, message: Message) -> None:
+        if message.payload == b"online" and not message.retained:
+            self._introduce()
