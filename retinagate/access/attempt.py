@@ -1,0 +1,141 @@
+"""From a run of frames to exactly one finding for each eye. Times are monotonic seconds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from retinagate.access.decision import Reason
+
+MAX_FRAMES = 5  # compared in one attempt; the threshold tightens by this factor
+MAX_DURATION = 4.0  # from arrival to the decision
+FRAME_SPACING = 0.15  # between compared frames, lest the first moment use them all up
+LEAVING = 0.6  # without an eye; a blink takes at most 0.4 s
+NEWCOMER_FRAMES = 3  # of a steady, different eye show that someone else has stepped up
+GLIMPSE = 0.25  # a shorter stay that gave no usable frame is a passing light, not an attempt
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What an attempt came to. The policy turns it into a decision."""
+
+    reason: Reason
+    person_id: str | None = None
+    pictures: tuple[bytes, ...] = ()  # fingerprints to remember, against a replay
+
+
+@dataclass
+class _Stay(Generic[T]):
+    arrived: float
+    last_seen: float
+    last_examined: float = float("-inf")
+    compared: list[T] = field(default_factory=list)
+    pictures: list[bytes] = field(default_factory=list)
+    trouble: Reason = Reason.NO_RETINA
+    finding: Finding | None = None
+    newcomer: list[T] = field(default_factory=list)
+    follows: str | None = None  # who was matched just before, with no leaving in between
+
+
+class Attempts(Generic[T]):
+    """Call `nothing`, `unusable` or `eye` for each frame; one call for each eye returns its finding.
+
+    `examine` gives the id of the person whom a template matches, None for nobody, or a Reason to end
+    the attempt without comparing (lockdown, lockout, no claim). `same_eye` compares two templates.
+    `seen` says whether a fingerprint belongs to an enrolment or an earlier attempt.
+    """
+
+    def __init__(
+        self,
+        examine: Callable[[T], str | Reason | None],
+        same_eye: Callable[[T, T], bool],
+        seen: Callable[[bytes], bool],
+    ) -> None:
+        self._examine, self._same_eye, self._seen = examine, same_eye, seen
+        self._stay: _Stay[T] | None = None
+
+    @property
+    def present(self) -> bool:
+        return self._stay is not None
+
+    @property
+    def undecided(self) -> bool:
+        return self._stay is not None and self._stay.finding is None
+
+    def wants_template(self, now: float) -> bool:
+        """Ask for each frame that shows an eye. If False, the frame needs no extraction and no other call."""
+        return now - self._arrive(now).last_examined >= FRAME_SPACING
+
+    def nothing(self, now: float) -> Finding | None:
+        stay = self._stay
+        if stay is None or now - stay.last_seen < LEAVING:
+            return None
+        if not stay.compared and stay.last_seen - stay.arrived < GLIMPSE:
+            self.abandon()
+        return self.finish()
+
+    def unusable(self, code: str, now: float) -> Finding | None:
+        stay = self._arrive(now)
+        stay.trouble = Reason(code)
+        if stay.finding is not None:
+            stay.last_examined = now
+            return None
+        return self._give_up(stay) if now - stay.arrived >= MAX_DURATION else None
+
+    def eye(self, template: T, picture: bytes, now: float) -> Finding | None:
+        stay = self._arrive(now)
+        if stay.finding is not None:
+            stay.last_examined = now
+            if not self._is_newcomer(stay, template):
+                return None
+            stay = self._stay = _Stay(now, now, follows=stay.finding.person_id or stay.follows)
+        stay.last_examined = now
+        if picture in stay.pictures:  # a stream may repeat a frame
+            return self._give_up(stay) if now - stay.arrived >= MAX_DURATION else None
+        found = Reason.REPLAY if self._seen(picture) else self._examine(template)
+        stay.compared.append(template)
+        if isinstance(found, Reason):
+            return self._conclude(stay, found, last_picture=picture)
+        stay.pictures.append(picture)
+        if found is not None:
+            finding = self._conclude(stay, Reason.MATCH, found)
+            return None if found == stay.follows else finding
+        if len(stay.compared) >= MAX_FRAMES or now - stay.arrived >= MAX_DURATION:
+            return self._give_up(stay)
+        return None
+
+    def finish(self) -> Finding | None:
+        """The eye has left, or the one picture of a spooled file has been given."""
+        stay, self._stay = self._stay, None
+        return self._give_up(stay) if stay and stay.finding is None else None
+
+    def abandon(self) -> None:
+        """Forget the eye without a finding, as when the camera fails."""
+        self._stay = None
+
+    def _arrive(self, now: float) -> _Stay[T]:
+        if self._stay is None:
+            self._stay = _Stay(now, now)
+        self._stay.last_seen = now
+        return self._stay
+
+    def _is_newcomer(self, stay: _Stay[T], template: T) -> bool:
+        if not stay.compared:  # only blurred frames so far: the person was told to try again, and has
+            return True
+        if any(self._same_eye(earlier, template) for earlier in reversed(stay.compared)):
+            stay.newcomer.clear()
+        elif stay.newcomer and self._same_eye(stay.newcomer[-1], template):
+            stay.newcomer.append(template)
+        else:
+            stay.newcomer = [template]
+        return len(stay.newcomer) >= NEWCOMER_FRAMES
+
+    def _give_up(self, stay: _Stay[T]) -> Finding:
+        return self._conclude(stay, Reason.NO_MATCH if stay.compared else stay.trouble)
+
+    def _conclude(
+        self, stay: _Stay[T], reason: Reason, person_id: str | None = None, last_picture: bytes = b""
+    ) -> Finding:
+        stay.finding = Finding(reason, person_id, tuple(filter(None, [*stay.pictures, last_picture])))
+        return stay.finding

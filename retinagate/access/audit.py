@@ -1,0 +1,85 @@
+"""What the audit trail records."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+
+from retinagate.access.clock import iso
+from retinagate.access.decision import Decision, Outcome
+
+
+class Kind(StrEnum):
+    DECISION = "decision"
+    VERIFY = "verify"  # a report to an operator or a remote caller; opens nothing
+    IDENTIFY = "identify"
+    LOGIN = "login"
+    CLAIM = "claim"
+    ENROLLED = "enrolled"
+    CHANGED = "changed"
+    DISABLED = "disabled"
+    ENABLED = "enabled"
+    REMOVED = "removed"
+    EXPORTED = "exported"
+    CAPTURED = "captured"
+    LOCKDOWN = "lockdown"
+    DOOR = "door"  # the contact and the exit button
+    REQUEST = "request"
+    REQUEST_DROPPED = "request_dropped"
+    STARTED = "started"
+    STOPPED = "stopped"
+    FAULT = "fault"
+    RECOVERED = "recovered"
+    DAMAGE = "damage"
+    BACKUP = "backup"
+    RESTORED = "restored"
+    KEY_ROTATED = "key_rotated"
+    SITE = "site"
+
+
+@dataclass(frozen=True)
+class Event:
+    """Stored in the clear and never erased: `person_id` may point to a person, but no field names one."""
+
+    kind: Kind
+    outcome: Outcome | None = None
+    reason: str | None = None
+    person_id: str | None = None
+    actor: str | None = None  # who asked: "uid 0", "mqtt", "station"
+    detail: str | None = None
+    id: str | None = None  # of the decision or request
+
+    @classmethod
+    def of(
+        cls,
+        decision: Decision,
+        kind: Kind = Kind.DECISION,
+        actor: str | None = None,
+        detail: str | None = None,
+    ) -> Self:
+        return cls(kind, decision.outcome, decision.reason, decision.person_id, actor, detail, decision.id)
+
+    @property
+    def coalesces(self) -> bool:
+        return self.outcome is Outcome.FAULT or self.kind in {Kind.FAULT, Kind.REQUEST_DROPPED}
+
+
+@dataclass(frozen=True)
+class Record:
+    sequence: int
+    time: datetime
+    event: Event
+    count: int = 1  # how many like events it stands for
+    user: str | None = None  # looked up on reading, so that it goes when the person is removed
+
+    def to_json(self) -> dict[str, Any]:
+        """Flat, with every field of RECORD_FIELDS that has a value."""
+        fields = {"sequence": self.sequence, "time": iso(self.time), "user": self.user, "count": self.count}
+        fields |= vars(self.event)
+        return {name: fields[name] for name in RECORD_FIELDS if fields[name] is not None}
+
+
+RECORD_FIELDS = (
+    *("sequence", "time", "kind", "outcome", "reason", "user"),
+    *("person_id", "actor", "detail", "id", "count"),
+)

@@ -1,0 +1,32 @@
+"""A name claimed with a card or keypad, for a door that verifies 1:1. Times are monotonic seconds."""
+
+from collections import deque
+from dataclasses import dataclass
+
+CLAIM_LIFETIME = 10.0
+
+
+@dataclass(frozen=True)
+class Claim:
+    person_id: str | None  # None for an unknown name, which then fails like a wrong eye and reveals nothing
+    made: float
+
+    def holds(self, now: float) -> bool:
+        return 0 <= now - self.made <= CLAIM_LIFETIME
+
+
+class Claims:
+    """Holds the newest claim, for one use. Safe across threads."""
+
+    def __init__(self) -> None:
+        self._newest: deque[Claim] = deque(maxlen=1)
+
+    def make(self, person_id: str | None, now: float) -> None:
+        self._newest.append(Claim(person_id, now))
+
+    def take(self, now: float) -> Claim | None:
+        try:
+            claim = self._newest.pop()
+        except IndexError:
+            return None
+        return claim if claim.holds(now) else None

@@ -1,0 +1,42 @@
+"""Time as the rules see it, and when a box may believe its own clock."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+
+from retinagate.errors import UsageError
+
+# A battery-backed clock counts whole seconds, so it can start a little behind the last record.
+_TOLERANCE = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class Now:
+    wall: datetime  # aware and in the box's time zone, in which schedules are read
+    monotonic: float  # seconds; times every wait
+    trusted: bool
+
+
+def clock_is_trusted(
+    wall: datetime, *, synchronised: bool, battery_backed: bool, latest_record: datetime | None
+) -> bool:
+    if synchronised:
+        return True
+    return battery_backed and (latest_record is None or wall + _TOLERANCE >= latest_record)
+
+
+def iso(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
+    """Read an ISO 8601 date or time. Without a zone it is the box's; a bare date covers its whole day."""
+    text = text.strip().upper()
+    try:
+        if len(text) <= len("2030-12-31"):
+            day = date.fromisoformat(text) + timedelta(days=end_of_day)
+            return datetime.combine(day, time()).astimezone(UTC)
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{text!r} is not a date or time that can be used; write 2030-12-31 or 2030-12-31T17:00Z"
+        ) from None

@@ -1,0 +1,137 @@
+"""The audit trail: writing, coalescing, reading, and what is still to be sent."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass, replace
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from retinagate.access.audit import Event, Kind, Record
+from retinagate.access.clock import iso
+from retinagate.access.decision import Outcome
+from retinagate.storage.chain import Chain, ChainReport
+from retinagate.storage.database import Database
+from retinagate.storage.directory import Directory
+from retinagate.storage.ledger import Ledger
+
+COALESCING_WINDOW = 600.0  # seconds
+MAX_FIELD_LENGTH = 300  # characters; with the bound on records, this bounds the trail's size
+
+
+@dataclass
+class _Run:
+    began: float
+    repeats: int = 0
+
+
+class AuditTrail:
+    def __init__(self, database: Database, ledger: Ledger, directory: Directory, key: bytes) -> None:
+        self.chain = Chain(database, ledger, key)
+        self._database, self._ledger, self._directory = database, ledger, directory
+        self._runs: dict[Event, _Run] = {}
+        self._delivered: int = ledger.get("audit_delivered", 0)
+        self._watchers: list[Callable[[], object]] = []
+
+    def append(self, event: Event) -> None:
+        """The first of a run of like faults is written at once, and the rest later as one counted record."""
+        like = replace(event, id=None)
+        with self._database.lock:
+            run = self._runs.get(like)
+            if run and time.monotonic() - run.began < COALESCING_WINDOW:
+                run.repeats += 1
+                return
+        with self._database.transaction():
+            self.flush(everything=not event.coalesces)
+            self._write(event, 1)
+            if event.coalesces:
+                self._database.after_commit(lambda: self._begin_run(like))
+
+    def flush(self, *, everything: bool) -> None:
+        """Write the counts of runs that are over, and how far delivery has come."""
+        with self._database.transaction():
+            for event, run in list(self._runs.items()):
+                if everything or time.monotonic() - run.began >= COALESCING_WINDOW:
+                    if run.repeats:
+                        self._write(event, run.repeats)
+                    del self._runs[event]
+            if self._delivered != self._ledger.get("audit_delivered", 0):
+                self._ledger.set("audit_delivered", self._delivered)
+
+    def read(
+        self,
+        *,
+        after: int = 0,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        person_id: str | None = None,
+        outcome: Outcome | None = None,
+        kind: Kind | None = None,
+        last: int | None = None,
+    ) -> Iterator[Record]:
+        """Oldest first; `until` is exclusive, and `last` keeps the newest so many."""
+        filters = {
+            "sequence <= ?": self.chain.head,
+            "time >= ?": since and iso(since),
+            "time < ?": until and iso(until),
+            "person_id = ?": person_id,
+            "outcome = ?": outcome,
+            "kind = ?": kind,
+        }
+        filters = {test: value for test, value in filters.items() if value is not None}
+        condition = " AND ".join(filters)
+        if last is not None:
+            query = f"SELECT sequence FROM audit WHERE {condition} ORDER BY sequence DESC LIMIT 1 OFFSET ?"
+            after = max(after, self._database.value(query, *filters.values(), min(last, 2**62)) or 0)
+        return map(self._record, self.chain.rows(after, condition, *filters.values()))
+
+    def verify(self) -> ChainReport:
+        return self.chain.verify()
+
+    def last_entry(self, person_id: str) -> datetime | None:
+        entries = self.read(person_id=person_id, kind=Kind.DECISION, outcome=Outcome.GRANTED, last=1)
+        return next((record.time for record in entries), None)
+
+    @property
+    def latest_time(self) -> datetime | None:
+        """The furthest that the trail has come, even if the clock went back since."""
+        latest = self._ledger.get("latest_time")
+        return datetime.fromisoformat(latest) if latest else None
+
+    def undelivered(self, limit: int) -> list[Record]:
+        return list(islice(self.read(after=self._delivered), limit))
+
+    def mark_delivered(self, sequence: int) -> None:
+        """Reaches the disk with the next write: a crash only repeats records, under their old numbers."""
+        self._delivered = max(self._delivered, sequence)
+
+    @property
+    def backlog(self) -> int:
+        return max(0, self.chain.head - max(self._delivered, self.chain.anchor))
+
+    def watch(self, callback: Callable[[], object]) -> None:
+        self._watchers.append(callback)
+
+    def _begin_run(self, event: Event) -> None:
+        with self._database.lock:
+            self._runs.setdefault(event, _Run(time.monotonic()))
+
+    def _write(self, event: Event, count: int) -> None:
+        now = iso(datetime.now(UTC))
+        fields = (text and _storable(text) for text in astuple(event))
+        self.chain.append((now, int(self._ledger.get("running_time", 0)), count, *fields))
+        self._ledger.set("latest_time", max(now, self._ledger.get("latest_time", now)))
+        for callback in self._watchers:
+            self._database.after_commit(callback)
+
+    def _record(self, row: Any) -> Record:
+        if not self.chain.is_authentic(row):
+            return Record(row[0], datetime.fromtimestamp(0, UTC), Event(Kind.DAMAGE, reason="altered_record"))
+        sequence, written, _, count, kind, outcome, *fields, _ = row
+        event = Event(Kind(kind), outcome and Outcome(outcome), *fields)
+        entry = self._directory.get(event.person_id) if event.person_id else None
+        return Record(sequence, datetime.fromisoformat(written), event, count, entry.name if entry else None)
+
+
+def _storable(text: str) -> str:
+    return text[:MAX_FIELD_LENGTH].encode(errors="replace").decode()

@@ -1,0 +1,74 @@
+"""Who is enrolled, and which rows are theirs: the part of the ledger that is about people."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from retinagate.access.person import name_key
+from retinagate.storage.database import Database
+from retinagate.storage.ledger import Ledger
+from retinagate.storage.sealing import BrokenSeal
+
+# A page for each first byte of an id, so that one change rewrites a 256th of the directory.
+_PAGES = tuple(f"{byte:02x}" for byte in range(256))
+
+
+class Entry(NamedTuple):
+    name: str
+    account: str | None
+    valid_until: str | None
+    version: int
+    nonce: str  # opens the person's row
+    templates: list[int]
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.valid_until is not None and datetime.fromisoformat(self.valid_until) <= now
+
+
+class Directory:
+    def __init__(self, database: Database, ledger: Ledger) -> None:
+        self._database, self._ledger = database, ledger
+        self._ids_by_name: dict[str, str] | None = None
+        database.on_rollback.append(self._forget_names)
+
+    def get(self, person_id: str) -> Entry | None:
+        with self._database.lock:
+            fields = self._page(person_id[:2]).get(person_id)
+        return Entry(*fields) if fields else None
+
+    def id_of(self, name: str) -> str | None:
+        with self._database.lock:
+            if self._ids_by_name is None:
+                self._ids_by_name = {name_key(entry.name): person_id for person_id, entry in self}
+            return self._ids_by_name.get(name_key(name))
+
+    def put(self, person_id: str, entry: Entry | None) -> None:
+        with self._database.transaction():
+            old, page = self.get(person_id), self._page(person_id[:2])
+            page.pop(person_id, None)
+            if entry:
+                page[person_id] = entry
+            self._ledger.set_document(f"people {person_id[:2]}", page)
+            if self._ids_by_name is not None:
+                if old and self._ids_by_name.get(name_key(old.name)) == person_id:
+                    del self._ids_by_name[name_key(old.name)]
+                if entry:
+                    self._ids_by_name[name_key(entry.name)] = person_id
+
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
+        for prefix in _PAGES:
+            with self._database.lock:
+                entries = [(person_id, Entry(*fields)) for person_id, fields in self._page(prefix).items()]
+            yield from entries
+
+    def __len__(self) -> int:
+        return sum(len(self._page(prefix)) for prefix in _PAGES)
+
+    def _page(self, prefix: str) -> dict[str, Any]:
+        try:
+            return self._ledger.document(f"people {prefix}") or {}
+        except BrokenSeal:
+            return {}  # its people's rows are now unaccounted for, and are reported as damaged
+
+    def _forget_names(self) -> None:
+        self._ids_by_name = None

@@ -1,0 +1,57 @@
+"""Private files that appear whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from retinagate.errors import UsageError
+from retinagate.storage.errors import StoreUnwritable
+
+
+@contextmanager
+def private_file(path: Path, *, owner_of: Path | None = None, replace: bool = False) -> Iterator[BinaryIO]:
+    if not replace and os.path.lexists(path):
+        raise UsageError(f"{path} exists already, and is never overwritten")
+    if not path.parent.is_dir():
+        raise UsageError(f"the folder {path.parent} does not exist")
+    try:
+        descriptor, name = tempfile.mkstemp(prefix=".retinagate-", suffix=".part", dir=path.parent)
+        draft = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                if owner_of is not None:
+                    hand_over(descriptor, owner_of)
+                yield file
+                file.flush()
+                os.fsync(descriptor)
+            move_into_place(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreUnwritable(f"cannot write {path}: {error.strerror}") from None
+
+
+def make_private_folder(path: Path) -> None:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot create {path}: {error.strerror}") from None
+
+
+def hand_over(descriptor: int, owner_of: Path) -> None:
+    """What root makes for the daemon belongs to the daemon's user."""
+    if os.geteuid() == 0:
+        owner = owner_of.stat()
+        os.fchown(descriptor, owner.st_uid, owner.st_gid)
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

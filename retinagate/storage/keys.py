@@ -1,0 +1,69 @@
+"""The key file, and the store's secret wrapped under it.
+
+Data is sealed under keys derived from that secret, so a new key file changes one row and nothing else.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from retinagate.storage.database import Database
+from retinagate.storage.errors import WrongKey
+from retinagate.storage.files import private_file
+from retinagate.storage.sealing import KEY_BYTES, BrokenSeal, Sealer
+
+_CONTEXT = "store secret"
+
+
+def new_key() -> bytes:
+    return os.urandom(KEY_BYTES)
+
+
+def create_key_file(path: Path, owner_of: Path | None = None) -> bytes:
+    key = new_key()
+    write_key(path, key, owner_of=owner_of)
+    return key
+
+
+def write_key(path: Path, key: bytes, *, owner_of: Path | None = None, replace: bool = False) -> None:
+    with private_file(path, owner_of=owner_of, replace=replace) as file:
+        file.write(f"{key.hex()}\n".encode())
+
+
+def read_key(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            key = bytes.fromhex(file.read(1024).decode("utf-8-sig"))
+    except FileNotFoundError:
+        raise WrongKey(
+            f"the key file {path} is missing; put it back, or run `retinagate init` on a new box"
+        ) from None
+    except OSError as error:
+        raise WrongKey(f"cannot read the key file {path}: {error.strerror}") from None
+    except ValueError:
+        key = b""
+    if len(key) != KEY_BYTES:
+        raise WrongKey(f"{path} is not a key file: it should hold {2 * KEY_BYTES} hexadecimal digits")
+    return key
+
+
+def add_wrapping(database: Database, secret: bytes, key: bytes) -> None:
+    with database.transaction():
+        database.execute("INSERT INTO keys (sealed) VALUES (?)", Sealer(key).seal(secret, _CONTEXT))
+
+
+def unwrap(database: Database, key: bytes) -> tuple[bytes, int]:
+    """The secret, and the number of the wrapping that this key opens."""
+    for number, sealed in database.rows("SELECT id, sealed FROM keys"):
+        with suppress(BrokenSeal):
+            return Sealer(key).open(sealed, _CONTEXT), number
+    raise WrongKey(f"the key does not open {database.path}; use the store's own key, or restore a backup")
+
+
+def has_older_wrapping(database: Database, number: int) -> bool:
+    return bool(database.rows("SELECT 1 FROM keys WHERE id < ?", number))
+
+
+def keep_only(database: Database, number: int) -> None:
+    database.execute("DELETE FROM keys WHERE id != ?", number)
+    database.scrub_after_commit()

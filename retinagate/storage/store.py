@@ -1,0 +1,181 @@
+"""The store: everything that a box keeps, in one encrypted SQLite file that one process holds."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from retinagate.access.audit import Event, Kind
+from retinagate.access.clock import Now, iso
+from retinagate.errors import UsageError
+from retinagate.storage import keys
+from retinagate.storage.audit import AuditTrail
+from retinagate.storage.database import Database, hold_folder, remove_database
+from retinagate.storage.directory import Directory
+from retinagate.storage.errors import DamagedStore, StoreError, StoreUnwritable
+from retinagate.storage.files import make_private_folder, move_into_place
+from retinagate.storage.ledger import Ledger
+from retinagate.storage.people import People
+from retinagate.storage.retention import DAY, Retention, erase_long_expired
+from retinagate.storage.sealing import Sealer, derive
+from retinagate.storage.seen import Seen
+
+FILE_NAME = "store.db"
+DRAFT_NAME = "store.db.part"
+
+_LONGEST_STEP = 3600.0  # seconds between two rounds of upkeep that count as time run
+
+
+class Store:
+    def __init__(self, database: Database, secret: bytes, *, new: bool = False) -> None:
+        self.database, self.secret = database, secret
+        sealer = Sealer(derive(secret, "data"))
+        self.ledger = Ledger(database, sealer, new=new)
+        directory = Directory(database, self.ledger)
+        self._seen = Seen(database, derive(secret, "seen"))
+        self.audit = AuditTrail(database, self.ledger, directory, derive(secret, "audit"))
+        self.people = People(database, self.ledger, directory, sealer, self.audit, self._seen)
+        self._maintained: float | None = None
+        self._resources = ExitStack()
+
+    @staticmethod
+    def exists(state_dir: Path) -> bool:
+        return (state_dir / FILE_NAME).exists()
+
+    @classmethod
+    def create(cls, state_dir: Path, key: bytes) -> Self:
+        make_private_folder(state_dir)
+        with hold_folder(state_dir):
+            if cls.exists(state_dir):
+                raise UsageError(f"{state_dir} holds a store already, which is never overwritten")
+            with closing(Database.create(state_dir / DRAFT_NAME)) as database:
+                cls(database, keys.new_key(), new=True).offer_key(key)
+            install_draft(state_dir)
+        return cls.open(state_dir, key)
+
+    @classmethod
+    def open(cls, state_dir: Path, key: bytes) -> Self:
+        with ExitStack() as resources:
+            resources.enter_context(hold_folder(state_dir))
+            if not cls.exists(state_dir):
+                raise UsageError(f"there is no store in {state_dir}; run `retinagate init`")
+            database = resources.enter_context(closing(Database(state_dir / FILE_NAME)))
+            database.check_format()
+            store = cls(database, keys.unwrap(database, key)[0])
+            if store.audit.chain.outruns_ledger():
+                raise DamagedStore(f"{database.path} was partly put back to an older copy; restore a backup")
+            with suppress(StoreUnwritable, OSError):  # left for the next start
+                remove_database(state_dir / DRAFT_NAME)
+                store.confirm_key(key)
+            database.scrub()
+            store._resources = resources.pop_all()
+            return store
+
+    def close(self) -> None:
+        with suppress(StoreError):
+            self.audit.flush(everything=True)
+        self.database.close()
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.database.transaction()
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Store"]:
+        """The store as it is now, to read at leisure while this one goes on changing."""
+        try:
+            with closing(Database(self.database.path, read_only=True)) as database:
+                database.rows("BEGIN")
+                yield Store(database, self.secret)
+        finally:
+            self.database.scrub()
+
+    def record(self, event: Event, pictures: Iterable[bytes] = ()) -> None:
+        if not (pictures := list(pictures)):
+            self.audit.append(event)
+            return
+        with self.transaction():
+            self.audit.append(event)
+            for picture in pictures:
+                self._seen.add(picture)
+
+    def has_seen(self, picture: bytes) -> bool:
+        return picture in self._seen
+
+    def first_use(self, request_id: str) -> bool:
+        item = b"request " + request_id.encode(errors="surrogatepass")
+        with self.transaction():
+            known = item in self._seen
+            self._seen.add(item)
+        return not known
+
+    def probe(self) -> None:
+        """Raises StoreUnwritable unless a write reaches the disk."""
+        self.ledger.next("probes")
+
+    @property
+    def lockdown(self) -> bool:
+        return bool(self.ledger.get("lockdown"))
+
+    def set_lockdown(self, on: bool, actor: str | None = None) -> None:
+        with self.transaction():
+            self.ledger.set("lockdown", on)
+            self.audit.append(Event(Kind.LOCKDOWN, reason="on" if on else "off", actor=actor))
+
+    @property
+    def failures(self) -> int:
+        return int(self.ledger.get("failures", 0))
+
+    def set_failures(self, count: int) -> None:
+        if count != self.failures:
+            self.ledger.set("failures", count)
+
+    @property
+    def last_backup(self) -> datetime | None:
+        made = self.ledger.get("last_backup")
+        return datetime.fromisoformat(made) if made else None
+
+    def note_backup(self, actor: str | None = None) -> None:
+        with self.transaction():
+            self.ledger.set("last_backup", iso(datetime.now(UTC)))
+            self.audit.append(Event(Kind.BACKUP, actor=actor))
+
+    def offer_key(self, key: bytes) -> None:
+        """The first half of a rotation: from now on both keys open the store."""
+        keys.add_wrapping(self.database, self.secret, key)
+
+    def confirm_key(self, key: bytes, actor: str | None = None) -> None:
+        """The second half: the installed key has opened the store, so the old one no longer may."""
+        number = keys.unwrap(self.database, key)[1]
+        if keys.has_older_wrapping(self.database, number):
+            with self.transaction():
+                keys.keep_only(self.database, number)
+                self.audit.append(Event(Kind.KEY_ROTATED, actor=actor))
+
+    def maintain(self, now: Now, retention: Retention) -> None:
+        """Upkeep, about once a minute."""
+        step = 0.0 if self._maintained is None else min(now.monotonic - self._maintained, _LONGEST_STEP)
+        self._maintained = now.monotonic
+        with self.transaction():
+            running_time = self.ledger.get("running_time", 0) + max(step, 0.0)
+            self.ledger.set("running_time", running_time)
+            self.audit.flush(everything=False)
+            self._seen.prune()
+            # A clock that was once ahead must not discredit the right one for ever.
+            if now.trusted and now.wall < (self.audit.latest_time or now.wall):
+                self.ledger.set("latest_time", iso(now.wall))
+        self.audit.chain.prune(retention.audit_records, running_time - retention.audit_days * DAY)
+        if now.trusted and self.people.is_writer:
+            erase_long_expired(self.people, self.ledger, now, retention.expired_days)
+
+
+def install_draft(state_dir: Path) -> None:
+    remove_database(state_dir / FILE_NAME, journal_only=True)  # SQLite would replay it into the new file
+    move_into_place(state_dir / DRAFT_NAME, state_dir / FILE_NAME)
