@@ -1,0 +1,50 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+INSTALL = -m pip install --quiet --constraint deploy/constraints.txt --editable
+BIN = .venv/bin
+DATA ?= ../shared/data
+
+.PHONY: demo test lint model accuracy bench soak arm-wheels
+
+demo: .venv-demo/installed
+	.venv-demo/bin/retinagate demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+model: .venv/installed
+	$(BIN)/retinagate train $(DATA)/identity/train --out models --credits models/CREDITS.txt
+
+accuracy: .venv/installed
+	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
+bench: .venv/installed .venv-peer/installed
+	$(BIN)/python -m benchmarks.recognition $(DATA) .venv-peer/bin/python
+
+soak: .venv/installed
+	$(BIN)/python -m benchmarks.soak
+
+arm-wheels:
+	deploy/check-arm-wheels.sh
+
+.venv/installed: pyproject.toml deploy/constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) '.[dev]'
+	touch $@
+
+.venv-demo/installed: pyproject.toml deploy/constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) '.[demo]'
+	touch $@
+
+# The peer is under the AGPL: it lives in an environment of its own, and is only called.
+.venv-peer/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet retinalysis-registration==1.0.0
+	touch $@
