@@ -9,6 +9,7 @@ from gpiod.line import Bias, Direction, Value
 
 from retinagate.errors import RetinagateError
 
+DEVICES = Path("/dev")
 DEBOUNCE = timedelta(milliseconds=20)
 _BIASES = {"pull-up": Bias.PULL_UP, "pull-down": Bias.PULL_DOWN, "none": Bias.DISABLED}
 
@@ -22,7 +23,7 @@ def find_chip(label: str) -> str:
     if label.startswith("/"):
         return label
     others = []
-    for path in sorted(map(str, Path("/dev").glob("gpiochip*"))):
+    for path in sorted(map(str, DEVICES.glob("gpiochip*"))):
         try:
             with gpiod.Chip(path) as chip:
                 found = chip.get_info().label

@@ -110,7 +110,7 @@ class SpoolCamera:
             return None
         image, refusal = None, waiting.refusal
         if refusal is None and rested > MAX_FRAME_AGE:
-            refusal = UnusableImage("The picture waited too long. Take another.", "stale")
+            refusal = UnusableImage("The picture waited too long. Take another.", "stale_image")
         elif refusal is None:
             try:
                 image = read_image(path)

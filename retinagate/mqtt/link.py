@@ -72,7 +72,7 @@ class Link:
         return connection if connection and connection.healthy else None
 
     def on_connect(self, callback: Callable[[], None]) -> None:
-        """Called after every connection, once the subscriptions are sent."""
+        """Called after every connection, once the subscriptions are sent and before their first message."""
         self._greeters.append(callback)
 
     def subscribe(self, pattern: str, handler: Callable[[Message], None], qos: int = 1) -> None:
@@ -111,13 +111,13 @@ class Link:
             delay = min(2 * delay, LAST_RETRY)
 
     def _serve(self, connection: Connection) -> None:
-        with self._lock:
-            self._connection, self.problem = connection, None
+        with self._lock:  # which `_receive` takes too, so the greeters come before any message
             for pattern, (_, qos) in self._handlers.items():
                 connection.subscribe(pattern, qos)
+            self._connection, self.problem = connection, None
+            for greeter in self._greeters:
+                self._work.put((greeter, 0))
         log.info("Connected to the broker")
-        for greeter in self._greeters:
-            self._work.put((greeter, 0))
         while connection.healthy and not self._stopping.is_set():
             connection.closed.wait(0.5)
 

@@ -1,0 +1,182 @@
+#!/bin/bash
+# Installs retinagate from this checkout, or upgrades it. Each release gets an environment of its own, and
+# the one before comes back if the new daemon does not start. Config, key and store are kept.
+set -euo pipefail
+umask 022
+
+SOURCE=$(cd "$(dirname "$0")/.." && pwd)
+PYTHON=${PYTHON:-/usr/bin/python3}
+BASE=/opt/retinagate
+CONFIG=/etc/retinagate/retinagate.toml
+STATE=/var/lib/retinagate
+UNITS=(retinagate.service retinagate-backup.service retinagate-backup.timer)
+RULES=/etc/udev/rules.d/90-retinagate.rules
+START_SECONDS=300
+unset RETINAGATE_CONFIG PYTHONPATH
+
+say() { printf '==> %s\n' "$*"; }
+fail() { printf 'Error: %s\n' "$*" >&2; exit 1; }
+has_systemd() { [ -d /run/systemd/system ]; }
+retinagate() { "$BASE/current/bin/retinagate" "$@"; }
+
+usage() {
+    echo "Usage: $0 [--config FILE]   install or upgrade; FILE becomes the config of a first install"
+    echo "       $0 --rollback        go back to the release before"
+    echo "       $0 --uninstall       remove the program, and keep config, key, store and backups"
+}
+
+check_box() {
+    if ! "$PYTHON" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+        fail "needs Python 3.11 or later with venv: apt install python3-venv"
+    fi
+    [ "$(getconf LONG_BIT)" = 64 ] || fail "needs a 64-bit system"
+    if compgen -G '/dev/gpiochip*' >/dev/null && ! command -v setfacl >/dev/null; then
+        fail "needs setfacl to give the daemon its GPIO chip: apt install acl"
+    fi
+}
+
+build_release() {
+    say "Building $1"
+    "$PYTHON" -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: \
+        --constraint "$SOURCE/deploy/constraints.txt" "$SOURCE"
+    install -m 644 -D -t "$1/share" "$SOURCE"/systemd/* "$SOURCE/deploy/90-retinagate.rules"
+}
+
+prepare_box() {
+    id retinagate &>/dev/null ||
+        useradd --system --user-group --groups video --home-dir "$STATE" --shell /usr/sbin/nologin retinagate
+    install -d -m 750 -g retinagate /etc/retinagate
+    install -d -m 700 -o retinagate -g retinagate "$STATE" /var/backups/retinagate
+    [ -d /var/spool/retinagate ] || install -d -m 2770 -o retinagate -g retinagate /var/spool/retinagate
+    [ -e "$CONFIG" ] || install -m 640 -g retinagate "${first_config:-$SOURCE/deploy/retinagate.toml}" "$CONFIG"
+}
+
+activate() {
+    ln -sfn "$1" "$BASE/next"
+    mv -T "$BASE/next" "$BASE/current"
+    ln -sfn "$BASE/current/bin/retinagate" /usr/local/bin/retinagate
+    install -m 644 -D -t /etc/systemd/system "${UNITS[@]/#/$1/share/}"
+    install -m 644 -D "$1/share/90-retinagate.rules" "$RULES"
+    if [ -S /run/udev/control ]; then
+        udevadm control --reload
+        udevadm trigger --settle --subsystem-match=gpio
+    fi
+    if has_systemd; then systemctl daemon-reload; fi
+    systemctl --quiet enable retinagate.service retinagate-backup.timer
+}
+
+stop_daemon() {
+    if has_systemd && [ -e /etc/systemd/system/retinagate.service ]; then systemctl stop retinagate.service; fi
+}
+
+# True if the daemon becomes ready and is still the same process a few seconds later.
+start_daemon() {
+    if ! has_systemd; then trial_run; return; fi
+    local first
+    if systemctl start retinagate.service; then
+        first=$(systemctl show --value -p MainPID retinagate.service)
+        sleep 5
+        if [ "$first" != 0 ] && [ "$first" = "$(systemctl show --value -p MainPID retinagate.service)" ]; then
+            systemctl start retinagate-backup.timer
+            return 0
+        fi
+    fi
+    journalctl --no-pager --lines 15 --unit retinagate.service >&2
+    stop_daemon
+    return 1
+}
+
+# Where systemd does not run, as in an image that is being built, the daemon is started once and stopped.
+trial_run() {
+    local daemon deadline=$((SECONDS + START_SECONDS))
+    install -d -o retinagate -g retinagate /run/retinagate
+    rm -f /run/retinagate/control.sock
+    setpriv --reuid retinagate --regid retinagate --init-groups env -C / "$BASE/current/bin/retinagate" run 9>&- &
+    daemon=$!
+    until [ -S /run/retinagate/control.sock ] && [[ $(retinagate status --json) == *'"state": "running"'* ]]; do
+        if ! kill -0 "$daemon" 2>/dev/null || [ "$SECONDS" -gt "$deadline" ]; then
+            kill -KILL "$daemon" 2>/dev/null
+            return 1
+        fi
+        sleep 0.5
+    done
+    kill "$daemon" && wait "$daemon"
+}
+
+# Makes $1 the running release, or else leaves $2 running.
+switch_to() {
+    stop_daemon
+    if [ -n "$2" ]; then cp -a "$STATE" "$BASE/state-before"; fi
+    activate "$1"
+    if start_daemon; then
+        if [ -n "$2" ]; then ln -sfn "$2" "$BASE/previous"; fi
+        return
+    fi
+    [ -n "$2" ] || fail "the daemon does not start. Mend what its log above says, and run this again."
+    say "The daemon does not start: going back to $2"
+    activate "$2"
+    if ! start_daemon; then
+        say "Putting back the store as it was, in case its format was changed"
+        find "$STATE" -mindepth 1 -delete
+        cp -a "$BASE/state-before/." "$STATE"
+        start_daemon || fail "the release before does not start either. Run: retinagate doctor"
+    fi
+    fail "the new daemon did not start, and the release before is back."
+}
+
+tidy() {
+    local release
+    rm -rf "$BASE/state-before"
+    for release in "$BASE"/releases/*; do
+        [ "$release" -ef "$BASE/current" ] || [ "$release" -ef "$BASE/previous" ] || rm -rf "$release"
+    done
+}
+
+install_or_upgrade() {
+    local release
+    release=$BASE/releases/$(date -u +%Y%m%dT%H%M%SZ)
+    check_box
+    build_release "$release"
+    prepare_box
+    if [ -z "$(ls -A "$STATE")" ]; then "$release/bin/retinagate" init; fi
+    switch_to "$release" "$(readlink "$BASE/current" || true)"
+    say "Installed $(retinagate --version)"
+    has_systemd || say "systemd is not running here: the daemon passed a trial, and starts at the next boot."
+    say "Next: edit $CONFIG, then run: retinagate doctor"
+}
+
+roll_back() {
+    [ -d "$BASE/previous" ] || fail "there is no earlier release"
+    switch_to "$(readlink "$BASE/previous")" "$(readlink "$BASE/current")"
+    say "Back at $(readlink "$BASE/current")"
+}
+
+uninstall() {
+    stop_daemon
+    if has_systemd; then systemctl stop retinagate-backup.timer || true; fi
+    systemctl --quiet disable retinagate.service retinagate-backup.timer || true
+    rm -rf "$BASE" /run/retinagate /usr/local/bin/retinagate "$RULES" "${UNITS[@]/#//etc/systemd/system/}"
+    if has_systemd; then systemctl daemon-reload; fi
+    say "Kept: /etc/retinagate, $STATE, /var/backups/retinagate, /var/spool/retinagate and the user retinagate"
+}
+
+case "$#:${1:-}" in
+    0:) action=install_or_upgrade ;;
+    2:--config) action=install_or_upgrade first_config=$2 ;;
+    1:--rollback) action=roll_back ;;
+    1:--uninstall) action=uninstall ;;
+    1:--help) usage; exit 0 ;;
+    *) usage >&2; exit 2 ;;
+esac
+[ "$(id -u)" = 0 ] || fail "run this as root"
+if [ -n "${first_config:-}" ]; then
+    [ -r "$first_config" ] || fail "cannot read $first_config"
+    [ ! -e "$CONFIG" ] || cmp -s "$first_config" "$CONFIG" || fail "$CONFIG exists. Edit it, and leave out --config."
+fi
+mkdir -p "$BASE/releases"
+exec 9<"$BASE"
+flock --nonblock 9 || fail "another installer is running"
+tidy
+trap tidy EXIT
+"$action"

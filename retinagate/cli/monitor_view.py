@@ -1,0 +1,72 @@
+"""What `monitor` draws. Whatever came from the broker goes in as Text, which Rich does not read as markup."""
+
+import time
+from itertools import islice
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from retinagate.cli.output import plain, table
+from retinagate.mqtt.link import Link
+from retinagate.mqtt.overview import Decision, DoorView, Overview
+
+HEADINGS = ("DEVICE", "STATE", "DOOR", "CAMERA", "SITE", "PEOPLE", "GRANTED", "DENIED", "P95 MS", "BACKLOG")
+COLOURS = {"granted": "green", "denied": "red", "retry": "yellow", "fault": "magenta"}
+MAX_CELL = 64  # characters
+
+
+def show_once(overview: Overview) -> None:
+    console = Console()
+    for line in _lines(overview, room=None):
+        console.print(line, soft_wrap=True)
+
+
+def show_live(overview: Overview, link: Link, refresh: float) -> None:
+    with Live(screen=True, auto_refresh=False) as live:
+        while True:
+            lines = _lines(overview, room=live.console.height - 2)
+            lost = Text(f"NOT LIVE. {link.problem or ''}", "bold red")
+            live.update(Group(Text("Ctrl-C ends.", "dim") if link.connected else lost, *lines), refresh=True)
+            time.sleep(refresh)
+
+
+def _lines(overview: Overview, room: int | None) -> list[Text]:
+    doors = overview.doors()
+    if not doors:
+        return [Text("No door is known here. Under an ACL, this user must be allowed to read their topics.")]
+    shown = doors if room is None else doors[: max(1, room // 2)]
+    heading, *rows = table(HEADINGS, map(_cells, shown))
+    troubled = sum(door.needs_attention for door in doors)
+    lines = [_line(f"Doors: {len(doors)}, needing attention: {troubled}"), _line(heading, "bold")]
+    lines += [
+        _line(row, "red" if door.needs_attention else "") for row, door in zip(rows, shown, strict=True)
+    ]
+    if len(shown) < len(doors):
+        lines.append(_line(f"and {len(doors) - len(shown)} more", "dim"))
+    problems = (f"{door.device_id}: {problem}" for door in doors for problem in door.status.problems)
+    problem_lines = [Text(plain(problem), "yellow") for problem in islice(problems, room and room // 6)]
+    decision_lines = [_decision_line(name, decision) for name, decision in overview.recent_decisions()]
+    for part in (problem_lines, decision_lines):
+        lines += [Text(), *part] if part else []
+    return lines
+
+
+def _cells(door: DoorView) -> list[object]:
+    status, site = door.status, door.site
+    state = "offline" if not door.online else "LOCKDOWN" if status.lockdown else "online"
+    camera = f"{status.camera.fps:.0f} fps" if status.camera.fps else status.camera.state
+    behind = site and (f"{site.state} by {site.missing}" if site.missing else site.state)
+    words = [word and word[:MAX_CELL] for word in (door.device_id, state, status.door, camera, behind)]
+    counts = [status.counts.get(outcome) for outcome in ("granted", "denied")]
+    latency = (status.latency_ms or {}).get("p95")
+    return [*words, status.people, *counts, latency and f"{latency:.0f}", status.audit_backlog]
+
+
+def _decision_line(device_id: str, decision: Decision) -> Text:
+    text = f"{decision.time}  {device_id}  {decision.outcome} ({decision.reason})  {decision.user or ''}"
+    return _line(text, COLOURS.get(decision.outcome, ""))
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(plain(text), style, no_wrap=True, overflow="ellipsis")

@@ -1,0 +1,116 @@
+"""The daemon against the shipped Mosquitto config; only its folder and its port are the test's own."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.mqtt.remote import request, send
+from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
+from tests.support.waiting import wait_until
+
+SHIPPED = Path(__file__).parents[2] / "deploy/mosquitto"
+USERS = ("front-door", "back-door", "station", "homeassistant", "monitor", "front-door-reader")
+
+
+@pytest.fixture
+def broker(tmp_path):
+    if not (MOSQUITTO and shutil.which("openssl")):
+        pytest.skip("needs Mosquitto and openssl")
+    folder = tmp_path / "broker"
+    subprocess.run([SHIPPED / "make-certificates.sh", folder, "broker.example", "127.0.0.1"], check=True)
+    shutil.copy(SHIPPED / "acl", folder)
+    (folder / "passwords").write_text("".join(f"{user}:secret-of-{user}\n" for user in USERS))
+    subprocess.run(["mosquitto_passwd", "-U", folder / "passwords"], check=True)
+    shipped = (SHIPPED / "retinagate.conf").read_text().replace("/etc/mosquitto/retinagate", str(folder))
+    broker = Mosquitto(folder, shipped.replace("listener 8883\n", "")).start()
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def connect(broker):
+    clients = []
+
+    def connect(user):
+        def prepare(client):
+            client.tls_set(str(broker.folder / "ca.crt"))
+            client.username_pw_set(user, f"secret-of-{user}")
+
+        clients.append(Subscriber(broker.port, prepare=prepare))
+        return clients[-1]
+
+    yield connect
+    for client in clients:
+        client.close()
+
+
+def account(broker, user):
+    (broker.folder / f"{user}.password").write_bytes(f"secret-of-{user}\r\n".encode())
+    return (
+        f'ca_file = "{broker.folder}/ca.crt"\nusername = "{user}"\n'
+        f'password_file = "{broker.folder}/{user}.password"\n'
+    )
+
+
+def test_a_door_works_over_tls_under_the_acl(broker, connect, make_box):
+    home, monitor = connect("homeassistant"), connect("monitor")
+    door = make_box(broker=broker, mqtt=account(broker, "front-door") + 'requests = ["open"]')
+    door.start().wait_online().enroll("ada", 0)
+    door.drop(0)
+    assert home.wait_for("decision")[0]["user"] == "ada"
+    assert home.wait_for("device/front-door/config")
+    assert send(home, "open", request())["ok"]
+    assert monitor.wait_for("audit")
+    options = ("--username", "monitor", "--password-file", broker.folder / "monitor.password")
+    account(broker, "monitor")
+    assert [each["online"] for each in door.json("monitor", *options)] == [True]
+
+
+def test_a_certificate_from_an_unknown_authority_is_refused(broker, make_box):
+    door = make_box(broker=broker, mqtt="tls = true").start()
+    wait_until(lambda: "certificate is not trusted" in door.daemon_log())
+    assert not door.status()["broker"]["connected"]
+
+
+def test_renewing_the_certificate_keeps_the_authority(broker, connect):
+    authority = (broker.folder / "ca.crt").read_bytes()
+    broker.stop()
+    subprocess.run([SHIPPED / "make-certificates.sh", broker.folder, "127.0.0.1", "::1"], check=True)
+    broker.start()
+    assert connect("monitor").subscribed.is_set()
+    assert (broker.folder / "ca.crt").read_bytes() == authority
+
+
+DOORS = {"front-door", "back-door", "station"}
+RIGHTS = {  # topic: (who may write it, who may read it)
+    "retinagate/front-door/decision": ({"front-door"}, {"homeassistant", "monitor"}),
+    "retinagate/front-door/audit": ({"front-door"}, {"monitor"}),
+    "retinagate/front-door/status": ({"front-door"}, {"homeassistant", "monitor"}),
+    "retinagate/front-door/request/open": ({"homeassistant"}, {"front-door"}),
+    "retinagate/front-door/request/verify": ({"homeassistant", "front-door-reader"}, {"front-door"}),
+    "retinagate/homeassistant/decision": (set(), set()),
+    "retinagate/monitor/decision": (set(), set()),
+    "retinagate/front-door-reader/decision": (set(), set()),
+    "retinagate-site/s/station/people/1": ({"station"}, DOORS),
+    "retinagate-site/s/station/progress": ({"station"}, DOORS | {"monitor"}),
+    "retinagate-site/s/doors/back-door/state": ({"back-door"}, {"station"}),
+}
+
+
+def test_the_acl_gives_each_client_its_rights_and_no_more(connect):
+    clients = {user: connect(user) for user in USERS}
+    for topic in RIGHTS:
+        for user, client in clients.items():
+            client.publish(topic, user)
+    for client in clients.values():
+        client.publish("nowhere", "a round trip, behind all that the broker had for this client")
+    for topic, (writers, readers) in RIGHTS.items():
+        heard = {
+            (message.payload.decode(), reader)
+            for reader, client in clients.items()
+            for message in client.messages
+            if message.topic == topic
+        }
+        assert heard == {(writer, reader) for writer in writers for reader in readers}, topic
