@@ -18,14 +18,14 @@ def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> An
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
-            return call_daemon(config.control_socket, call, arguments, files=files, say=tell)
+            return call_daemon(config.socket_path, call, arguments, files=files, say=tell)
         except NoDaemon:
             from retinagate.daemon.dispatch import dispatch
             from retinagate.daemon.service import Service
-            from retinagate.storage.errors import StoreInUse
+            from retinagate.storage.errors import StoreBusy
         try:
             service = Service(config)
-        except StoreInUse:
+        except StoreBusy:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
@@ -36,4 +36,4 @@ def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> An
 
 def ask_daemon(call: str, /, **arguments: Any) -> Any:
     """For what only a running daemon can do."""
-    return call_daemon(current_config().control_socket, call, arguments, say=tell)
+    return call_daemon(current_config().socket_path, call, arguments, say=tell)

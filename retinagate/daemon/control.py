@@ -127,8 +127,8 @@ def _read_request(
 def _adopt(descriptor: int) -> BinaryIO:
     access = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
     if access == os.O_RDONLY:
-        return open(descriptor, "rb")  # noqa: PTH123
-    return open(descriptor, "wb") if access == os.O_WRONLY else open(descriptor, "r+b")  # noqa: PTH123
+        return open(descriptor, "rb")
+    return open(descriptor, "wb") if access == os.O_WRONLY else open(descriptor, "r+b")
 
 
 def _parse(line: bytes) -> tuple[str, dict[str, Any]]:

@@ -39,6 +39,11 @@ class Caller:
     say: Callable[[str], None] = lambda text: None
     is_gone: Callable[[], bool] = lambda: False
 
+    @property
+    def actor(self) -> str:
+        """How the audit trail names the caller."""
+        return f"uid {self.uid}"
+
     def require_present(self) -> None:
         if self.is_gone():
             raise CallerGone("The command was interrupted.")

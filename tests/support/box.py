@@ -50,7 +50,7 @@ class Box:
             f'{settings}\n[camera]\nsource = "{source or f"spool:{self.spool}"}"\n{camera}\n'
             + (f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n{mqtt}\n' if broker else "")
         )
-        self.socket = load_config(self.config).control_socket
+        self.socket = load_config(self.config).socket_path
 
     def run(self, *arguments, **options):
         return retinagate("--config", self.config, *arguments, **options)

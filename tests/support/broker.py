@@ -28,7 +28,8 @@ class Mosquitto:
         self.folder.mkdir(exist_ok=True)
         config = self.folder / "mosquitto.conf"
         config.write_text(
-            f"user {getpass.getuser()}\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{self.settings}\n"
+            f"user {getpass.getuser()}\nset_tcp_nodelay true\n"
+            f"listener {self.port} 127.0.0.1\n{self.settings}\n"
         )
         with (self.folder / "mosquitto.log").open("ab") as log:
             self.process = subprocess.Popen([MOSQUITTO, "-c", config], stdout=log, stderr=log)

@@ -1,0 +1,47 @@
+"""`door`: opening, lockdown and claims."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from retinagate.access.decision import Outcome, Reason
+from retinagate.cli.connection import ask, ask_daemon
+from retinagate.cli.options import Json
+from retinagate.cli.output import report
+from retinagate.errors import RetinagateError
+
+app = typer.Typer(name="door", help="Open the door, lock it down, or claim a name.", no_args_is_help=True)
+
+
+class Switch(StrEnum):
+    ON = "on"
+    OFF = "off"
+
+
+@app.command("open")
+def open_once(as_json: Json = False) -> None:
+    """Open the door once, for a visitor. It is audited, and a lockdown overrides it."""
+    decision = ask_daemon("door.open_once")
+    reason = Reason(decision["reason"])
+    if reason.outcome is Outcome.GRANTED:
+        report(decision, as_json, "Opened.")
+        return
+    report(decision, as_json, f"Not opened. {reason.message} {reason.remedy}")
+    raise typer.Exit(1 if reason.outcome is Outcome.DENIED else RetinagateError.exit_status)
+
+
+@app.command()
+def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)], as_json: Json = False) -> None:
+    """Deny everyone, also after a restart, or lift that."""
+    result = ask("door.lockdown", on=switch is Switch.ON)
+    report(
+        result, as_json, "Lockdown is on: everyone is denied." if result["lockdown"] else "Lockdown is off."
+    )
+
+
+@app.command()
+def claim(name: str, as_json: Json = False) -> None:
+    """Say who looks into the camera next, as a card reader does."""
+    result = ask_daemon("door.claim", name=name)
+    report(result, as_json, f"Look into the camera within {result['valid_seconds']:.0f} s.")

@@ -1,0 +1,93 @@
+"""The commands that take an eye, from files or from the camera."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from retinagate.access.decision import Reason
+from retinagate.cli import limits
+from retinagate.cli.connection import ask
+from retinagate.cli.options import Json
+from retinagate.cli.output import plain, report
+from retinagate.errors import UnusableImage, UsageError
+
+app = typer.Typer()
+
+Image = Annotated[Path | None, typer.Argument(help="Without one, the camera is used.")]
+Timeout = Annotated[float, typer.Option(help="Seconds to wait at the camera.")]
+
+
+@app.command()
+def enroll(
+    name: str,
+    images: Annotated[
+        list[Path] | None, typer.Argument(help="Captures of one eye. Without any, the camera is used.")
+    ] = None,
+    consent: Annotated[
+        bool, typer.Option("--consent", help="The person has agreed; this is recorded.")
+    ] = False,
+    add_eye: Annotated[bool, typer.Option("--add-eye", help="Add to someone who is enrolled.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace all of someone's templates.")] = False,
+    captures: Annotated[int, typer.Option(help="How many to take from the camera.")] = 3,
+    timeout: Timeout = 60,
+    valid_from: limits.From = None,
+    valid_until: limits.Until = None,
+    schedule: limits.Schedule = None,
+    account: limits.Account = None,
+    doors: limits.Doors = None,
+    as_json: Json = False,
+) -> None:
+    """Enrol a person's eye. A running door admits them at once."""
+    if add_eye and replace:
+        raise UsageError("Give --add-eye or --replace, not both.")
+    person = _ask_with(
+        images or [],
+        "eyes.enroll",
+        name=name,
+        consent=consent,
+        mode="add_eye" if add_eye else "replace" if replace else "new",
+        captures=captures,
+        timeout=timeout,
+        limits=limits.given(
+            valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
+        ),
+    )
+    count = person["captures"]
+    text = f"Enrolled {person['name']} from {count} capture{'s' * (count > 1)}."
+    text += " The test capture matched." * person["tested"] + " They are still disabled." * (
+        not person["enabled"]
+    )
+    report(person, as_json, text)
+
+
+@app.command()
+def verify(name: str, image: Image = None, timeout: Timeout = 20, as_json: Json = False) -> None:
+    """Report whether an eye is this person's. Opens no door."""
+    _report_match(_ask_with([image] if image else [], "eyes.verify", name=name, timeout=timeout), as_json)
+
+
+@app.command()
+def identify(image: Image = None, timeout: Timeout = 20, as_json: Json = False) -> None:
+    """Report whose eye it is. Opens no door."""
+    _report_match(_ask_with([image] if image else [], "eyes.identify", timeout=timeout), as_json)
+
+
+def _ask_with(images: Sequence[Path], call: str, /, **arguments: Any) -> Any:
+    """The files are opened here, with the user's rights: the daemon's own user may not see them."""
+    with ExitStack() as stack:
+        try:
+            files = [stack.enter_context(image.open("rb")) for image in images]
+        except OSError as error:
+            raise UnusableImage(f"Cannot read {str(error.filename)!r}: {error.strerror}.") from None
+        return ask(call, files=files, labels=[plain(image) for image in images], **arguments)
+
+
+def _report_match(result: dict[str, Any], as_json: bool) -> None:
+    lines = [f"Match: {result['user']}" if result["match"] else "No match."]
+    if result["refusal"] not in (None, Reason.NO_MATCH):
+        lines.append(f"Access is refused just now: {result['refusal']}. {Reason(result['refusal']).remedy}")
+    report(result, as_json, lines)
+    raise typer.Exit(0 if result["match"] else 1)

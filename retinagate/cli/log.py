@@ -1,0 +1,92 @@
+"""`log`: reading the audit trail, and checking its chain."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Annotated, Any
+
+import typer
+
+from retinagate.access.audit import RECORD_FIELDS, Kind
+from retinagate.access.decision import Outcome
+from retinagate.cli.connection import ask
+from retinagate.cli.options import Json
+from retinagate.cli.output import plain, report, tell
+from retinagate.errors import RetinagateError, UsageError
+
+app = typer.Typer(name="log", invoke_without_command=True)
+
+Record = dict[str, Any]
+
+
+@app.callback()
+def read(
+    context: typer.Context,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="From this day or moment on.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Up to this moment, or day's end.")
+    ] = None,
+    user: Annotated[str | None, typer.Option("--user", "--person", help="Only this person's.")] = None,
+    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False)] = None,
+    kind: Annotated[Kind | None, typer.Option(case_sensitive=False, metavar="KIND")] = None,
+    last: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Show the audit trail, oldest first."""
+    if context.invoked_subcommand:
+        return
+    if as_json and as_csv:
+        raise UsageError("Give --json or --csv, not both.")
+    records = _records(last, since=since, until=until, user=user, outcome=outcome, kind=kind)
+    first = list(islice(records, 1))  # so that an error comes before any output
+    if as_csv:
+        _write_csv(chain(first, records))
+    elif first or as_json:
+        sys.stdout.writelines(
+            (json.dumps if as_json else _line)(each) + "\n" for each in chain(first, records)
+        )
+    else:
+        tell("No records.")
+
+
+@app.command()
+def verify(as_json: Json = False) -> None:
+    """Check that no record was changed, removed or added."""
+    result = ask("log.verify")
+    intact = f"The audit trail is intact: {result['records']:,} records."
+    report(result, as_json, intact if result["intact"] else f"The audit trail is broken: {result['problem']}")
+    raise typer.Exit(0 if result["intact"] else RetinagateError.exit_status)
+
+
+def _records(last: int | None, **filters: Any) -> Iterator[Record]:
+    page = ask("log.read", last=last, **filters)
+    yield from page["records"]
+    while page["more"]:
+        page = ask("log.read", after=page["records"][-1]["sequence"], **filters)
+        yield from page["records"]
+
+
+def _line(record: Record) -> str:
+    words = [
+        " ".join(record[field] for field in ("kind", "outcome", "reason") if field in record),
+        record.get("user") or ("(erased)" if "person_id" in record else None),
+        record.get("detail"),
+        record.get("actor") and f"by {record['actor']}",
+        record["count"] > 1 and f"{record['count']} times",
+    ]
+    return plain(f"{record['sequence']:>6}  {record['time']}  {'  '.join(filter(None, words))}")
+
+
+def _write_csv(records: Iterable[Record]) -> None:
+    writer = csv.writer(sys.stdout)
+    writer.writerow(RECORD_FIELDS)
+    writer.writerows([_cell(record.get(field, "")) for field in RECORD_FIELDS] for record in records)
+
+
+def _cell(value: object) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text."""
+    text = plain(value)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text

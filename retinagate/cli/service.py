@@ -1,0 +1,124 @@
+"""Setting a box up, running its daemon, and asking how it is."""
+
+import logging
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from retinagate.cli.connection import ask
+from retinagate.cli.options import Json, current_config, global_options
+from retinagate.cli.output import fields, report
+from retinagate.errors import RetinagateError, UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    folder: Annotated[
+        Path | None, typer.Option("--dir", help="Put a whole set-up in this folder; it needs no root.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(help="The camera, for a new config. Default: a spool.")
+    ] = None,
+    device_id: Annotated[str | None, typer.Option(help="For a new config. Default: the host's name.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Create the config, key and store. Overwrites nothing."""
+    from retinagate.config import DEFAULT_CONFIG_FILE, find_config, load_config, parse_config
+    from retinagate.config.schema import SYSTEM_STATE_DIR
+    from retinagate.config.starter import starter_config
+    from retinagate.daemon.setup import set_up, write_config
+
+    if folder and global_options.config:
+        raise UsageError("Give --dir or --config, not both.")
+    path = (folder / "retinagate.toml" if folder else find_config(global_options.config)).absolute()
+    made = []
+    if not path.exists():
+        if path == DEFAULT_CONFIG_FILE:
+            text = starter_config(source or f"spool:{SYSTEM_STATE_DIR / 'spool'}", device_id)
+        else:
+            text = starter_config(source or "spool:spool", device_id, state_dir="state", key_file="key")
+        parse_config(text, path.parent)
+        try:
+            write_config(path, text, secret="://" in (source or ""))
+        except PermissionError:
+            raise UsageError(f"You may not create {path}. Run this as root, or give --dir FOLDER.") from None
+        made.append(path)
+    elif source or device_id:
+        raise UsageError(f"{path} exists already. Set the camera and the device id there.")
+    made += set_up(load_config(path))
+
+    command = "retinagate" if path == DEFAULT_CONFIG_FILE else f"retinagate --config {path}"
+    lines = [f"Created {each}" for each in made] or ["This box is set up already. Nothing was changed."]
+    result = {"config": str(path), "created": [str(each) for each in made]}
+    report(result, as_json, [*lines, f"Next: {command} enroll NAME --consent", f"Then: {command} run"])
+
+
+@app.command()
+def run() -> None:
+    """Run the door until SIGTERM or Ctrl-C."""
+    config = current_config()
+    os.umask(0o077)
+    with_time = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)sZ "
+    logging.Formatter.converter = time.gmtime
+    logging.basicConfig(
+        level=logging.INFO, format=f"{with_time}%(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S"
+    )
+    from retinagate.daemon.run import run as run_daemon
+
+    status = 0
+    try:
+        run_daemon(config)
+    except RetinagateError as error:
+        logging.error("%s", error)
+        status = error.exit_status
+    sys.stderr.flush()
+    os._exit(status)  # a camera's thread may be stuck in a library, which would abort Python's own exit
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Show the door's health and counters."""
+    result = ask("health.status")
+    report(result, as_json, fields(_in_words(result)) + [f"Problem: {each}" for each in result["problems"]])
+
+
+def _in_words(status: dict[str, Any]) -> dict[str, object]:
+    camera, latency, broker = status["camera"], status["latency_ms"], status["broker"]
+    uptime, backup_age = status["uptime_seconds"], status["backup_age_seconds"]
+    lines = {
+        "Device": status["device_id"],
+        "Daemon": status["state"] + ("" if uptime is None else f" for {_duration(uptime)}"),
+        "Mode": status["mode"],
+        "Lockdown": "ON" if status["lockdown"] else "off",
+        "Waiting": f"{status['wait_seconds']:.0f} s, after failed attempts"
+        if status["wait_seconds"]
+        else None,
+        "Door": status["door"],
+        "Camera": camera["state"] + (f", {camera['fps']} frames/s" if camera["fps"] else ""),
+        "People": status["people"],
+        "Decisions": None
+        if uptime is None
+        else ", ".join(f"{n} {word}" for word, n in status["counts"].items()),
+        "Latency": latency["p50"] and ", ".join(f"{rank} {ms} ms" for rank, ms in latency.items()),
+        "Broker": "none" if broker is None else "connected" if broker["connected"] else "not connected",
+        "Audit backlog": broker and status["audit_backlog"],
+        "Site": status["site"] and f"{status['site']['role']}, {status['site']['state']}",
+        "Clock": "trusted" if status["clock_trusted"] else "not trusted: people with time limits are denied",
+        "Free disk": f"{status['free_disk_bytes'] // 10**6:,} MB",
+        "Last backup": "never" if backup_age is None else f"{_duration(backup_age)} ago",
+        "Versions": ", ".join(f"{name} {version}" for name, version in status["versions"].items()),
+    }
+    return {label: value for label, value in lines.items() if value is not None}
+
+
+def _duration(seconds: int) -> str:
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length} {unit}"
+    return f"{seconds} s"

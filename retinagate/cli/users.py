@@ -1,0 +1,129 @@
+"""`users`: daily work on the people who are enrolled."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from retinagate.access.decision import Reason
+from retinagate.cli import limits
+from retinagate.cli.connection import ask
+from retinagate.cli.options import Json, Yes, confirm
+from retinagate.cli.output import fields, report, table
+from retinagate.errors import UsageError
+
+app = typer.Typer(name="users", help="List, change, export and remove people.", no_args_is_help=True)
+
+COLUMNS = ("templates", "valid_from", "valid_until", "schedule", "account")
+
+
+@app.command("list")
+def list_people(as_json: Json = False) -> None:
+    """List everyone."""
+    people = ask("users.everyone")
+    headings = ("Name", "State", "Templates", "From", "Until", "Schedule", "Account")
+    rows = ((person["name"], _state(person), *map(person.get, COLUMNS)) for person in people)
+    report(people, as_json, [] if as_json else table(headings, rows) if people else "Nobody is enrolled.")
+
+
+@app.command()
+def show(name: str, as_json: Json = False) -> None:
+    """Show a person's limits, consent and last entry."""
+    _report_person(ask("users.show", name=name), as_json)
+
+
+@app.command()
+def disable(name: str, as_json: Json = False) -> None:
+    """Deny a person from the next frame on, and keep their templates."""
+    person = ask("users.set_enabled", name=name, enabled=False)
+    report(person, as_json, f"{person['name']} is {_state(person)}.")
+
+
+@app.command()
+def enable(name: str, as_json: Json = False) -> None:
+    """Admit a disabled person again."""
+    person = ask("users.set_enabled", name=name, enabled=True)
+    report(person, as_json, f"{person['name']} is {_state(person)}.")
+
+
+@app.command()
+def rename(name: str, new_name: str, as_json: Json = False) -> None:
+    """Change a person's name, in the audit trail too."""
+    person = ask("users.rename", name=name, new_name=new_name)
+    report(person, as_json, f"{name} is now {person['name']}.")
+
+
+@app.command("set")
+def set_limits(
+    name: str,
+    valid_from: limits.From = None,
+    valid_until: limits.Until = None,
+    schedule: limits.Schedule = None,
+    account: limits.Account = None,
+    doors: limits.Doors = None,
+    as_json: Json = False,
+) -> None:
+    """Set a person's dates, weekly schedule, login account or doors."""
+    changes = limits.given(
+        valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
+    )
+    if not changes:
+        raise UsageError("Give at least one of --from, --until, --schedule, --account and --doors.")
+    _report_person(ask("users.set_limits", name=name, limits=changes), as_json)
+
+
+@app.command()
+def remove(name: str, yes: Yes = False, as_json: Json = False) -> None:
+    """Erase a person and their templates for good."""
+    person = ask("users.find", name=name)
+    confirm(f"Erase {person['name']} and their templates? This cannot be undone.", yes)
+    report(ask("users.remove", name=person["id"]), as_json, f"Erased {person['name']}.")
+
+
+@app.command()
+def export(
+    name: str,
+    file: Annotated[
+        Path | None, typer.Argument(help="A new, private file. Default: standard output.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write all that is held about a person, as JSON."""
+    if file is None:
+        print(json.dumps(ask("users.export", name=name), indent=None if as_json else 2))
+        return
+    from retinagate.storage.files import private_file
+
+    with private_file(file) as output:
+        output.write(json.dumps(ask("users.export", name=name), indent=2, ensure_ascii=False).encode())
+    report(
+        {"file": str(file)}, as_json, f"Wrote {file}. It holds biometric data: give it to that person only."
+    )
+
+
+def _state(person: dict[str, Any]) -> str:
+    if person.get("damaged"):
+        return "DAMAGED"
+    return (
+        "enabled" if person["enabled"] else "disabled at this door" if person["disabled_here"] else "disabled"
+    )
+
+
+def _report_person(person: dict[str, Any], as_json: bool) -> None:
+    refusal = person["refusal"]
+    lines = {
+        "Name": person["name"],
+        "State": _state(person),
+        "Access now": f"no, {refusal}. {Reason(refusal).remedy}" if refusal else "yes",
+        "Valid from": person["valid_from"],
+        "Valid until": person["valid_until"],
+        "Schedule": person["schedule"] or "always",
+        "Doors": "all" if person["doors"] is None else ", ".join(person["doors"]),
+        "Account": person["account"],
+        "Templates": person["templates"],
+        "Consent": f"{person['consent']}, recorded by {person['consent_by']}",
+        "Last entry": person["last_entry"] or "none on record",
+        "Id": person["id"],
+    }
+    report(person, as_json, fields(lines))

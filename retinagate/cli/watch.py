@@ -1,0 +1,48 @@
+"""`watch`: what the lamps say, in words, for a screen beside the door."""
+
+import json
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import typer
+
+from retinagate.access.clock import iso
+from retinagate.cli.options import Json, current_config
+from retinagate.cli.output import plain
+from retinagate.daemon.client import call_daemon
+from retinagate.errors import RetinagateError, UsageError
+
+app = typer.Typer()
+
+RECONNECT = 0.5  # s
+COLOURS = {"granted": "green", "denied": "red", "fault": "red", "retry": "yellow", "hold_still": "yellow"}
+
+
+@app.command()
+def watch(as_json: Json = False) -> None:
+    """Show what the door tells the person in front of it. Needs no broker."""
+    socket_path, shown = current_config().socket_path, {"message": ""}
+
+    def show(notice: dict[str, str]) -> None:
+        if "id" in notice or notice["message"] != shown["message"]:
+            shown.update(notice)
+            typer.echo(json.dumps(notice) if as_json else _line(notice))
+
+    with suppress(KeyboardInterrupt):
+        while True:  # an unattended screen must outlive a restart of the daemon
+            try:
+                call_daemon(socket_path, "door.watch", say=lambda text: show(json.loads(text)))
+            except RetinagateError as error:
+                if error.exit_status == UsageError.exit_status:
+                    raise
+            show({"time": iso(datetime.now(UTC)), "signal": "fault", "message": "The door is not running."})
+            time.sleep(RECONNECT)
+
+
+def _line(notice: dict[str, str]) -> str:
+    word = typer.style(
+        f"{notice['signal'].replace('_', ' ').upper():<10}", COLOURS.get(notice["signal"]), bold=True
+    )
+    name = f"{plain(notice['user'])}: " if "user" in notice else ""
+    return f"{notice['time'][11:19]}Z  {word}  {name}{notice['message']}"

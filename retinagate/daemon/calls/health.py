@@ -1,0 +1,80 @@
+"""How the box is doing. The status is retained at the broker, so it names nobody."""
+
+import json
+import shutil
+import time
+from functools import cache
+from importlib import metadata, resources
+from typing import Any
+
+from retinagate.access.clock import iso
+from retinagate.daemon.protocol import Caller, call
+from retinagate.daemon.service import Service
+from retinagate.storage import schema
+
+LOW_DISK = 50 * 10**6  # bytes
+ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
+SITE_TROUBLE = {
+    "joining": "The door admits nobody until it has heard from its station.",
+    "expelled": "The door was expelled from its site.",
+    "adopting": "The restored station waits for its doors' newest list. See `site status`.",
+}
+
+
+@call()
+def status(service: Service, caller: Caller) -> dict[str, Any]:
+    return current_status(service)
+
+
+def current_status(service: Service) -> dict[str, Any]:
+    store, gate, reader, broker = service.store, service.gate, service.reader, service.broker
+    now, backup, site = service.now(), store.last_backup, service.site.status()
+    camera = reader.shared.camera.health() if reader else None
+    free = shutil.disk_usage(service.config.state_dir).free
+    dirty, damaged = bool(reader and reader.lens.dirty), len(store.people.damaged)
+    problems = [
+        camera and camera.problem,
+        service.journal.problem and "The store cannot be written, so nobody is let in. Check the disk.",
+        gate.door and ALARMS.get(gate.door.alarm or ""),
+        damaged and f"Damaged records: {damaged}. `users list` names them.",
+        dirty and "The lens looks dirty. Clean it.",
+        free < LOW_DISK and "The disk is nearly full.",
+        broker and broker.problem,
+        site and site["problem"],
+        site and SITE_TROUBLE.get(site["state"]),
+    ]
+    return {
+        "device_id": service.config.device_id,
+        "time": iso(now.wall),
+        "state": service.state,
+        "uptime_seconds": round(now.monotonic - service.started) if reader else None,
+        "problems": [problem for problem in problems if problem],
+        "mode": service.config.access.mode,
+        "lockdown": store.lockdown,
+        "wait_seconds": round(gate.wait_remaining, 1),
+        "door": gate.door.state if gate.door else None,
+        "camera": {"state": camera.state if camera else "off", "fps": camera.fps if camera else 0.0},
+        "lens_dirty": dirty,
+        "people": len(store.people),
+        "counts": dict(gate.tally.counts),
+        "latency_ms": gate.tally.latency_ms(),
+        "broker": service.config.mqtt and {"connected": bool(broker and broker.connected)},
+        "audit_backlog": store.audit.backlog if service.config.mqtt else 0,
+        "free_disk_bytes": free,
+        "clock_trusted": now.trusted,
+        "last_backup": iso(backup) if backup else None,
+        "backup_age_seconds": max(0, round(time.time() - backup.timestamp())) if backup else None,
+        "versions": _versions(),
+        "site": site,
+    }
+
+
+@cache
+def _versions() -> dict[str, object]:
+    """The manifest is read as a file: loading the model would load the imaging libraries."""
+    manifest = json.loads(resources.files("retinagate").joinpath("models", "manifest.json").read_bytes())
+    return {
+        "retinagate": metadata.version("retinagate"),
+        "model": manifest["sha256"]["lda.onnx"][:12],
+        "store": schema.FORMAT,
+    }

@@ -1,0 +1,164 @@
+"""Showing and changing people."""
+
+import base64
+import pwd
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from retinagate.access import policy
+from retinagate.access.audit import Event, Kind
+from retinagate.access.clock import iso, parse_time
+from retinagate.access.person import Person
+from retinagate.access.schedule import Schedule
+from retinagate.config import check_device_id
+from retinagate.daemon.protocol import Caller, call
+from retinagate.daemon.service import Service
+from retinagate.errors import UsageError
+from retinagate.storage.errors import UnknownPerson
+
+Json = dict[str, Any]
+
+
+@call()
+def everyone(service: Service, caller: Caller) -> list[Json]:
+    people = service.store.people
+    intact = [describe(service, person) for person in people.all()]
+    damaged = people.damaged
+    return [each for each in intact if each["id"] not in damaged] + [
+        {"name": people.name_of(person_id) or person_id, "id": person_id, "damaged": True}
+        for person_id in sorted(damaged)
+    ]
+
+
+@call()
+def find(service: Service, caller: Caller, name: str) -> Json:
+    """Works for a damaged record too."""
+    person_id = service.store.people.require(name)
+    return {"id": person_id, "name": service.store.people.name_of(person_id) or person_id}
+
+
+@call()
+def show(service: Service, caller: Caller, name: str) -> Json:
+    person = _person(service, name)
+    return describe(service, person) | {
+        "last_entry": _time(service.store.audit.last_entry(person.id)),
+        "refusal": policy.refusal(person, service.now(), service.config.device_id),
+    }
+
+
+@call()
+def set_enabled(service: Service, caller: Caller, name: str, enabled: bool) -> Json:
+    people = service.store.people
+    person = people.set_enabled(people.require(name), enabled, caller.actor)
+    _warn_if_unsent(service, caller)
+    return describe(service, person)
+
+
+@call()
+def rename(service: Service, caller: Caller, name: str, new_name: str) -> Json:
+    people = service.store.people
+    return describe(service, people.change(people.require(name), caller.actor, name=new_name))
+
+
+@call()
+def set_limits(service: Service, caller: Caller, name: str, limits: dict[str, str]) -> Json:
+    people = service.store.people
+    people.change(people.require(name), caller.actor, **parse_limits(limits))
+    return show(service, caller, name)
+
+
+@call()
+def remove(service: Service, caller: Caller, name: str) -> Json:
+    found = find(service, caller, name)
+    service.store.people.remove(found["id"], caller.actor)
+    _warn_if_unsent(service, caller)
+    return found | {"removed": True}
+
+
+@call()
+def export(service: Service, caller: Caller, name: str) -> Json:
+    person, store = _person(service, name), service.store
+    store.record(Event(Kind.EXPORTED, person_id=person.id, actor=caller.actor))
+    return {
+        "device_id": service.config.device_id,
+        "person": show(service, caller, name),
+        "templates": [base64.b64encode(each.template).decode() for each in store.people.captures(person.id)],
+        "audit": [record.to_json() for record in store.audit.read(person_id=person.id)],
+    }
+
+
+def describe(service: Service, person: Person) -> Json:
+    return {
+        "name": person.name,
+        "id": person.id,
+        "enabled": not person.disabled,
+        "disabled_here": person.disabled_here,
+        "templates": service.store.people.template_count(person.id),
+        "consent": iso(person.consent),
+        "consent_by": person.consent_by,
+        "valid_from": _time(person.valid_from),
+        "valid_until": _time(person.valid_until),
+        "schedule": person.schedule and person.schedule.text,
+        "account": person.account,
+        "doors": None if person.doors is None else sorted(person.doors),
+    }
+
+
+def parse_limits(limits: Mapping[str, str]) -> dict[str, Any]:
+    """From what an operator typed to a person's fields. Each has one word that lifts it."""
+    parsers: dict[str, tuple[Callable[[str], object], str]] = {
+        "valid_from": (parse_time, "none"),
+        "valid_until": (partial(parse_time, end_of_day=True), "none"),
+        "schedule": (Schedule.parse, "none"),
+        "account": (_account, "none"),
+        "doors": (_doors, "all"),
+    }
+    if unknown := limits.keys() - parsers.keys():
+        raise UsageError(f"A person has no setting {min(unknown)!r}.")
+    return {
+        field: None if limits[field].strip().lower() == lifting else parse(limits[field])
+        for field, (parse, lifting) in parsers.items()
+        if field in limits
+    }
+
+
+def is_callers_account(caller: Caller, account: str | None) -> bool:
+    try:
+        return account is not None and pwd.getpwnam(account).pw_uid == caller.uid
+    except (KeyError, ValueError):
+        return False
+
+
+def _warn_if_unsent(service: Service, caller: Caller) -> None:
+    site = service.site.status()
+    if site and site["role"] == "station" and not site["connected"]:
+        caller.say("The other doors learn of this only once the daemon runs and reaches the broker.")
+
+
+def _account(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.@\\$-]{0,255}", text):
+        raise UsageError(f"{text!r} is not the name of a login account.")
+    return text
+
+
+def _doors(text: str) -> frozenset[str]:
+    doors = [door.strip() for door in text.split(",")]
+    if "none" in doors:
+        raise UsageError("Give device ids, or `all`. To shut every door to a person, use `users disable`.")
+    try:
+        return frozenset(map(check_device_id, doors))
+    except ValueError as error:
+        raise UsageError(f"Each of the doors in {text!r} {error}.") from None
+
+
+def _person(service: Service, name: str) -> Person:
+    if person := service.store.people.get(service.store.people.require(name)):
+        return person
+    raise UnknownPerson(f"{name!r} was removed just now.")
+
+
+def _time(moment: datetime | None) -> str | None:
+    return iso(moment) if moment else None

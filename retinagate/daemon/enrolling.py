@@ -1,0 +1,94 @@
+"""Takes an enrolment's captures, from files or from the camera."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from retinagate.access.enrolment import EnrolmentRefused, Sample
+from retinagate.access.person import Capture
+from retinagate.access.replay import fingerprint
+from retinagate.daemon.matcher import same_eye
+from retinagate.daemon.protocol import Caller
+from retinagate.daemon.sitting import Sitting
+from retinagate.errors import UnusableImage, UsageError
+from retinagate.recognition.extraction import extract
+from retinagate.recognition.gallery import index_codes
+from retinagate.recognition.images import MAX_IMAGE_BYTES, Array, decode_image
+from retinagate.recognition.quality import require_enrolment_quality
+from retinagate.recognition.template import Template
+
+SPACING = 0.7  # s between live captures, so that they differ as two visits will
+TEST_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Shot(Sample[Template]):
+    picture: bytes
+
+    @property
+    def capture(self) -> Capture:
+        return Capture(self.template.to_bytes(), index_codes(self.template), self.picture)
+
+
+def sent_images(caller: Caller, labels: Sequence[str]) -> Iterator[tuple[str, Array]]:
+    """One at a time: a decoded picture can take 150 MB."""
+    if len(labels) != len(caller.files):
+        raise UsageError("Each label needs one attached file.")
+    for label, file in zip(labels, caller.files, strict=True):
+        with naming(label):
+            image = decode_image(file.read(MAX_IMAGE_BYTES + 1))
+        yield label, image
+
+
+@contextmanager
+def naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except UnusableImage as refusal:
+        raise UnusableImage(f"{label}: {refusal.reason}", refusal.code) from None
+
+
+def from_files(caller: Caller, labels: Sequence[str]) -> list[Shot]:
+    shots = {}
+    for label, image in sent_images(caller, labels):
+        with naming(label):
+            shot = Shot(label, extract(image), fingerprint(image))
+            require_enrolment_quality(shot.template)
+        shots[shot.picture] = shot  # the same picture twice is one capture
+    return list(shots.values())
+
+
+def from_camera(sitting: Sitting, caller: Caller, count: int) -> list[Shot]:
+    shots: list[Shot] = []
+
+    def keep(template: Template, image: Array) -> None:
+        require_enrolment_quality(template)
+        shots.append(Shot(f"capture {len(shots) + 1}", template, _require_new(image, shots)))
+
+    for number in range(1, count + 1):
+        prompt = "blink, then hold still." if shots else "look into the camera and hold still."
+        caller.say(f"Capture {number} of {count}: {prompt}")
+        sitting.capture(SPACING if shots else 0.0, keep)
+    return shots
+
+
+def test_capture(sitting: Sitting, caller: Caller, shots: Sequence[Shot]) -> list[bytes]:
+    """A further picture must match, as it will have to at the door. Returns the tried fingerprints."""
+    tries: list[Shot] = []
+
+    def keep(template: Template, image: Array) -> None:
+        tries.append(Shot("test", template, _require_new(image, [*shots, *tries])))
+
+    for _ in range(TEST_TRIES):
+        caller.say("That did not match. Once more." if tries else "Test capture: look into the camera again.")
+        sitting.capture(SPACING, keep)
+        if any(same_eye(shot.template, tries[-1].template) for shot in shots):
+            return [each.picture for each in tries]
+    raise EnrolmentRefused("The test capture did not match, so nothing was saved. Enrol again.")
+
+
+def _require_new(image: Array, earlier: Sequence[Shot]) -> bytes:
+    picture = fingerprint(image)
+    if any(shot.picture == picture for shot in earlier):
+        raise UnusableImage("That is the same picture again. Take a new one.", "poor_quality")
+    return picture

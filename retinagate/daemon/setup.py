@@ -1,0 +1,51 @@
+"""Sets a box up: config, key, store and spool. Whatever exists already is left as it is."""
+
+import os
+from pathlib import Path
+
+from retinagate.config import Config
+from retinagate.devices.spool_folder import MARKER, prepare_spool
+from retinagate.errors import UsageError
+from retinagate.storage.files import make_private_folder, private_file
+from retinagate.storage.keys import create_key_file, key_source, read_key
+from retinagate.storage.store import Store
+
+
+def write_config(path: Path, text: str, *, secret: bool) -> None:
+    """A login reads the config too, so it is private only if it may hold a password."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with private_file(path) as file:
+        file.write(text.encode())
+        os.fchmod(file.fileno(), 0o600 if secret else 0o644)
+
+
+def set_up(config: Config) -> list[Path]:
+    """Returns what it made."""
+    key_path = key_source(config.key_file)
+    has_store, has_key = Store.exists(config.state_dir), key_path.exists()
+    if has_store and not has_key:
+        raise UsageError(
+            f"{config.state_dir} holds a store, but its key {key_path} is missing. A new key would not "
+            "open it: put the key back, or move the store away and restore a backup."
+        )
+    made = []
+    make_private_folder(config.state_dir)
+    if config.camera.kind == "spool" and _set_up_spool(config.camera.path, config.state_dir):
+        made.append(config.camera.path)
+    if not has_key:
+        create_key_file(key_path, owner_of=config.state_dir)
+        made.append(key_path)
+    if not has_store:
+        with Store.create(config.state_dir, read_key(key_path)) as store:
+            made.append(store.database.path)
+    return made
+
+
+def _set_up_spool(folder: Path, state_dir: Path) -> bool:
+    missing = [path for path in (folder, folder / MARKER) if not path.exists()]
+    prepare_spool(folder)
+    if os.geteuid() == 0:  # the daemon's user must be able to take pictures out of it
+        owner = state_dir.stat()
+        for path in missing:
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    return bool(missing)
