@@ -65,7 +65,10 @@ class Attempts(Generic[T]):
 
     def wants_template(self, now: float) -> bool:
         """Ask for each frame that shows an eye. If False, the frame needs no extraction and no other call."""
-        return now - self._arrive(now).last_examined >= FRAME_SPACING
+        if self._stay is None or now - self._stay.last_examined >= FRAME_SPACING:
+            return True
+        self._stay.last_seen = now
+        return False
 
     def nothing(self, now: float) -> Finding | None:
         stay = self._stay

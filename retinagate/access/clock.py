@@ -29,7 +29,7 @@ def iso(moment: datetime) -> str:
 
 
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
-    """Read an ISO 8601 date or time. Without a zone it is the box's; a bare date covers its whole day."""
+    """Read an ISO 8601 date or time, in the box's zone if it names none. A date covers its whole day."""
     text = text.strip().upper()
     try:
         if len(text) <= len("2030-12-31"):

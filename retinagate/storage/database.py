@@ -67,11 +67,14 @@ class Database:
         with private_file(path, owner_of=path.parent):
             pass  # SQLite gives its other files the mode and owner of this one
         database = cls(path)
-        database.rows("PRAGMA journal_mode = WAL")
         with database.transaction():
             for statement in schema.STATEMENTS:
                 database.execute(statement)
         return database
+
+    def use_log(self) -> None:
+        """The last step in making a store: until then, a restore writes each page once and not twice."""
+        self.rows("PRAGMA journal_mode = WAL")
 
     def check_format(self) -> None:
         if self.value("PRAGMA application_id") != schema.APPLICATION_ID:

@@ -14,12 +14,17 @@ _PAGES = tuple(f"{byte:02x}" for byte in range(256))
 
 
 class Entry(NamedTuple):
+    """Repeats those fields of a person that are looked up across everyone."""
+
+    nonce: str  # opens the person's row
+    templates: list[int]
     name: str
     account: str | None
     valid_until: str | None
     version: int
-    nonce: str  # opens the person's row
-    templates: list[int]
+    enabled: bool
+    disabled_here: bool
+    awaiting_update: bool
 
     def has_expired(self, now: datetime) -> bool:
         return self.valid_until is not None and datetime.fromisoformat(self.valid_until) <= now

@@ -34,6 +34,23 @@ def private_file(path: Path, *, owner_of: Path | None = None, replace: bool = Fa
         raise StoreUnwritable(f"cannot write {path}: {error.strerror}") from None
 
 
+def open_for_reading(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+@contextmanager
+def writing_to(passed: BinaryIO, what: str) -> Iterator[BinaryIO]:
+    """Write to a file that a command opened and passed on."""
+    try:
+        with os.fdopen(passed.fileno(), "wb", closefd=False) as file:
+            yield file
+    except OSError as error:
+        raise StoreUnwritable(f"cannot write the {what}: {error.strerror}") from None
+
+
 def make_private_folder(path: Path) -> None:
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -12,6 +12,8 @@ from retinagate.storage.errors import WrongKey
 from retinagate.storage.files import private_file
 from retinagate.storage.sealing import KEY_BYTES, BrokenSeal, Sealer
 
+CREDENTIAL = "key"
+
 _CONTEXT = "store secret"
 
 
@@ -19,15 +21,22 @@ def new_key() -> bytes:
     return os.urandom(KEY_BYTES)
 
 
+def key_text(key: bytes) -> bytes:
+    return f"{key.hex()}\n".encode()
+
+
 def create_key_file(path: Path, owner_of: Path | None = None) -> bytes:
     key = new_key()
-    write_key(path, key, owner_of=owner_of)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with private_file(path, owner_of=owner_of) as file:
+        file.write(key_text(key))
     return key
 
 
-def write_key(path: Path, key: bytes, *, owner_of: Path | None = None, replace: bool = False) -> None:
-    with private_file(path, owner_of=owner_of, replace=replace) as file:
-        file.write(f"{key.hex()}\n".encode())
+def key_source(configured: Path) -> Path:
+    """A systemd credential takes the place of the key file."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, CREDENTIAL) if folder and Path(folder, CREDENTIAL).exists() else configured
 
 
 def read_key(path: Path) -> bytes:
@@ -64,6 +73,6 @@ def has_older_wrapping(database: Database, number: int) -> bool:
     return bool(database.rows("SELECT 1 FROM keys WHERE id < ?", number))
 
 
-def keep_only(database: Database, number: int) -> None:
-    database.execute("DELETE FROM keys WHERE id != ?", number)
+def drop_older_wrappings(database: Database, number: int) -> None:
+    database.execute("DELETE FROM keys WHERE id < ?", number)
     database.scrub_after_commit()

@@ -9,6 +9,7 @@ from retinagate.access.audit import Event, Kind
 from retinagate.access.enrolment import MAX_TEMPLATES
 from retinagate.access.person import Capture, Person, clean_name
 from retinagate.errors import UsageError
+from retinagate.storage.directory import Entry
 from retinagate.storage.errors import UnknownPerson
 from retinagate.storage.records import Records
 
@@ -37,8 +38,12 @@ class People(Records):
         entry = self._directory.get(person_id)
         return len(entry.templates) if entry else 0
 
-    def versions(self) -> dict[str, int]:
-        return {person_id: entry.version for person_id, entry in self._directory}
+    def entry(self, person_id: str) -> Entry | None:
+        return self._directory.get(person_id)
+
+    def entries(self) -> dict[str, Entry]:
+        with self._database.lock:
+            return dict(self._directory)
 
     def expired(self, now: datetime) -> list[str]:
         return [person_id for person_id, entry in self._directory if entry.has_expired(now)]
@@ -46,6 +51,10 @@ class People(Records):
     @property
     def is_writer(self) -> bool:
         return not self._ledger.get("not_the_writer")
+
+    def refuse_changes(self, why: str | None) -> None:
+        """Until called with None, only the site may change people."""
+        self._ledger.set("not_the_writer", why)
 
     def require_writer(self) -> None:
         if why_not := self._ledger.get("not_the_writer"):
@@ -73,21 +82,26 @@ class People(Records):
 
     def set_enabled(self, person_id: str, enabled: bool, actor: str | None = None) -> Person:
         """At a site's door this holds for that door alone, and cannot overrule the station."""
-        event = Event(Kind.ENABLED if enabled else Kind.DISABLED, person_id=person_id, actor=actor)
+        event = Event(Kind.ENABLED if enabled else Kind.DISABLED, actor=actor)
         with self._database.transaction():
-            if self.is_writer:
-                return self._save(self._changed(person_id, enabled=enabled, disabled_here=False), event)
             person = self._changed(person_id)
-            if enabled and not person.enabled and not person.disabled_here:
+            if self.is_writer:
+                self._ledger.next("version")  # the site's list changes, though the person's record does not
+                person = replace(person, enabled=enabled, disabled_here=False)
+            elif enabled and not person.enabled and not person.disabled_here:
                 raise UsageError(f"{person.name!r} was disabled at the site's station; enable them there")
-            person = replace(person, disabled_here=not enabled)
-            self._write(person)
-            self._audit.append(replace(event, detail="at this door"))
+            else:
+                person, event = (
+                    replace(person, disabled_here=not enabled),
+                    replace(event, detail="at this door"),
+                )
+            self.accept(person, None, event)
             return person
 
     def remove(self, person_id: str, actor: str | None = None) -> None:
         with self._database.transaction():
             self.require_writer()
+            self._ledger.next("version")
             self.discard(person_id, actor)
 
     def remove_if_expired(self, person_id: str, now: datetime) -> None:
@@ -119,6 +133,8 @@ class People(Records):
         self, person: Person, event: Event, captures: Sequence[Capture] = (), *, keep_templates: bool = True
     ) -> Person:
         self.require_writer()
+        if person.awaiting_update:
+            raise UsageError(f"the newest record of {person.name!r} has not come back from the doors yet")
         name = clean_name(person.name)
         if self.id_of(name) not in (None, person.id):
             raise UsageError(f"someone is enrolled as {name!r} already")

@@ -113,10 +113,8 @@ class Records:
             fields = person.to_json()
             sealed, nonce = self._sealer.seal_apart(encode(fields), f"person {person.id}")
             self._database.execute("INSERT OR REPLACE INTO people VALUES (?, ?)", person.id, sealed)
-            entry = Entry(
-                person.name, person.account, fields["valid_until"], person.version, nonce.hex(), numbers
-            )
-            self._directory.put(person.id, entry)
+            repeated = (fields[name] for name in Entry._fields[2:])
+            self._directory.put(person.id, Entry(nonce.hex(), numbers, *repeated))
             self._announce(person.id, bool(captures) or not keep_templates)
 
     def _erase(self, person_id: str) -> None:

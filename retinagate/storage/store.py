@@ -51,6 +51,7 @@ class Store:
                 raise UsageError(f"{state_dir} holds a store already, which is never overwritten")
             with closing(Database.create(state_dir / DRAFT_NAME)) as database:
                 cls(database, keys.new_key(), new=True).offer_key(key)
+                database.use_log()
             install_draft(state_dir)
         return cls.open(state_dir, key)
 
@@ -58,6 +59,14 @@ class Store:
     def open(cls, state_dir: Path, key: bytes) -> Self:
         with ExitStack() as resources:
             resources.enter_context(hold_folder(state_dir))
+            store = cls.open_held(state_dir, key)
+            store._resources.push(resources.pop_all())
+            return store
+
+    @classmethod
+    def open_held(cls, state_dir: Path, key: bytes) -> Self:
+        """For a caller that holds the folder itself."""
+        with ExitStack() as resources:
             if not cls.exists(state_dir):
                 raise UsageError(f"there is no store in {state_dir}; run `retinagate init`")
             database = resources.enter_context(closing(Database(state_dir / FILE_NAME)))
@@ -96,6 +105,13 @@ class Store:
                 yield Store(database, self.secret)
         finally:
             self.database.scrub()
+
+    @property
+    def is_unused(self) -> bool:
+        """Nothing would be lost with it: nobody was ever enrolled, and it is in no site and no lockdown."""
+        return not (
+            self.ledger.get("version") or self.ledger.get("site") or self.lockdown or len(self.people)
+        )
 
     def record(self, event: Event, pictures: Iterable[bytes] = ()) -> None:
         if not (pictures := list(pictures)):
@@ -156,7 +172,7 @@ class Store:
         number = keys.unwrap(self.database, key)[1]
         if keys.has_older_wrapping(self.database, number):
             with self.transaction():
-                keys.keep_only(self.database, number)
+                keys.drop_older_wrappings(self.database, number)
                 self.audit.append(Event(Kind.KEY_ROTATED, actor=actor))
 
     def maintain(self, now: Now, retention: Retention) -> None:

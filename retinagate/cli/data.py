@@ -1,0 +1,177 @@
+"""`backup`, `restore` and `key rotate`."""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from retinagate.cli.connection import ask
+from retinagate.cli.options import Json, PassphraseFile, Yes, confirm, current_config, read_passphrase
+from retinagate.cli.output import report, tell
+from retinagate.errors import RetinagateError, UsageError
+from retinagate.storage.files import make_private_folder, open_for_reading, private_file
+
+if TYPE_CHECKING:
+    from retinagate.storage.backup import Summary
+
+app = typer.Typer()
+key_app = typer.Typer(name="key", help="The key that opens the store.", no_args_is_help=True)
+app.add_typer(key_app)
+
+
+@app.command()
+def backup(
+    file: Annotated[
+        Path, typer.Argument(help="The file to write, or a folder for a file named by the date.")
+    ],
+    passphrase_file: PassphraseFile = None,
+    keep: Annotated[
+        int | None, typer.Option(min=1, help="In a folder, delete all but this many of this box's backups.")
+    ] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Write everything to one file under a passphrase. The door goes on meanwhile."""
+    from retinagate.storage.passphrase import is_of_kind
+
+    device_id = current_config().device_id
+    if file.is_dir():
+        file /= f"{device_id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.backup"
+    elif keep:
+        raise UsageError(f"--keep needs a folder, and {file} is none.")
+    if file.exists():
+        with open_for_reading(file) as earlier:
+            if not is_of_kind(earlier, "backup"):
+                raise UsageError(f"{file} exists and is not a backup, so it is never overwritten.")
+        confirm(f"Replace the backup {file}?", yes)
+    passphrase = read_passphrase(passphrase_file, twice=True)
+    with private_file(file, owner_of=file.parent, replace=file.exists()) as output:
+        result = ask("data.backup", files=[output], passphrase=passphrase)
+    try:
+        ask("data.note_backup")
+    except RetinagateError as error:  # a failing disk is just when a backup matters
+        tell(f"The backup is whole, but the store could not record it: {error}")
+    if result["damaged"]:
+        tell(f"{result['damaged']} records are damaged, in the backup too. Older backups were all kept.")
+    elif keep:
+        _keep_newest(file, device_id, keep)
+    report(result | {"file": str(file)}, as_json, f"Wrote {file}. People: {result['people']}.")
+
+
+def _keep_newest(written: Path, device_id: str, keep: int) -> None:
+    """The one just written stays, even if a wrong clock gave it the oldest name."""
+    ours = re.compile(rf"{re.escape(device_id)}-\d{{8}}T\d{{6}}Z\.backup")
+    others = [path for path in written.parent.iterdir() if ours.fullmatch(path.name) and path != written]
+    for path in sorted(others, reverse=True)[keep - 1 :]:
+        path.unlink()
+
+
+@app.command()
+def restore(
+    file: Path,
+    passphrase_file: PassphraseFile = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Erase the store that is here now.")] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Bring a backup up on this box. Stop the daemon first."""
+    from retinagate.site.administration import after_restore
+    from retinagate.storage.backup import Backup
+    from retinagate.storage.database import hold_folder
+    from retinagate.storage.errors import StoreBusy
+    from retinagate.storage.keys import create_key_file, key_source, read_key
+
+    config = current_config()
+    key_file = key_source(config.key_file)
+    with open_for_reading(file) as source:
+        saved = Backup(source, read_passphrase(passphrase_file))
+        for line in _describe(saved.summary):
+            tell(line)
+        make_private_folder(config.state_dir)
+        try:
+            with hold_folder(config.state_dir):
+                if in_the_way := _what_would_be_lost(config.state_dir, key_file):
+                    if not replace:
+                        raise UsageError(
+                            f"{config.state_dir} holds {in_the_way}. To erase it, add --replace."
+                        )
+                    tell(f"This erases {in_the_way} in {config.state_dir}.")
+                confirm("Restore it?", yes)
+                if not key_file.exists():
+                    create_key_file(key_file, owner_of=config.state_dir)
+                saved.restore(config.state_dir, read_key(key_file), after_restore)
+        except StoreBusy:
+            raise UsageError("The daemon is running. Stop it, then restore.") from None
+    text = f"Restored the backup of {saved.summary.time}. People: {saved.summary.people}."
+    report(asdict(saved.summary), as_json, text)
+
+
+def _describe(summary: "Summary") -> Iterator[str]:
+    yield f"Backup of {summary.device_id}, made {summary.time}. People: {summary.people}."
+    yield f"It admits {len(summary.admits)}:" if summary.admits else "It admits nobody."
+    yield from (f"  {name}" for name in summary.admits)
+    if summary.lockdown:
+        yield "The door was in lockdown, and will be again."
+    yield f"Anyone disabled or removed since {summary.time} is admitted again."
+
+
+def _what_would_be_lost(state_dir: Path, key_file: Path) -> str | None:
+    """None for no store, or for one that is still as `init` made it."""
+    from retinagate.storage.keys import read_key
+    from retinagate.storage.store import Store
+
+    if not Store.exists(state_dir):
+        return None
+    with suppress(RetinagateError), Store.open_held(state_dir, read_key(key_file)) as store:
+        return None if store.is_unused else f"a store with {len(store.people)} people and its audit trail"
+    return "a store that cannot be opened"
+
+
+@key_app.command()
+def rotate(
+    output: Annotated[
+        Path | None,
+        typer.Option(help="Write the new key here, to install it yourself as a systemd credential."),
+    ] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Change the key. The old one works until the new one has opened the store."""
+    from retinagate.storage.keys import key_text, new_key
+
+    path, key = output or current_config().key_file.resolve(), new_key()
+    with _one_rotation(None if output else path):
+        with private_file(path, owner_of=None if output else path, replace=not output) as file:
+            file.write(key_text(key))
+            ask("data.offer_key", key=key.hex())
+        complete = not output and ask("data.confirm_key", key=key.hex())
+    text = f"The new key is in {path}. " + (
+        "The old one no longer opens the store."
+        if complete
+        else "The old one works until the daemon has started with the new one as its credential."
+    )
+    report({"key_file": str(path), "complete": complete}, as_json, text)
+
+
+@contextmanager
+def _one_rotation(key_file: Path | None) -> Iterator[None]:
+    """Of two at once, the slower could install a key that the faster has already retired."""
+    if key_file is None:
+        yield
+        return
+    if not key_file.exists():
+        raise UsageError(
+            f"There is no key file {key_file}. If the key is a systemd credential, use --output."
+        )
+    with open_for_reading(key_file) as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        if not os.path.samestat(os.fstat(held.fileno()), key_file.stat()):
+            raise UsageError("Another command has just rotated the key.")
+        yield

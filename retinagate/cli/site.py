@@ -1,0 +1,107 @@
+"""`site`: many doors, one enrolment."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from retinagate.cli.connection import ask
+from retinagate.cli.options import Json, PassphraseFile, Yes, confirm, read_passphrase
+from retinagate.cli.output import fields, report, table
+from retinagate.storage.files import open_for_reading, private_file
+
+app = typer.Typer(name="site", help="Enrol once for many doors.", no_args_is_help=True)
+
+DeviceId = Annotated[str, typer.Argument(help="The door's device_id.")]
+
+_STATES = {
+    "joining": "joining: admits nobody until the station has answered",
+    "behind": "behind: fetching records",
+    "expelled": "expelled: admits nobody; join again with a new invitation, or run `site leave`",
+    "adopting": "restored: waiting to hear from the doors before it makes any change",
+}
+
+
+@app.command()
+def create(as_json: Json = False) -> None:
+    """Make this box the enrolment station of a new site."""
+    text = "This box is now the site's station. Bring each door in with `site invite DEVICE_ID FILE`."
+    report(ask("site.create"), as_json, text)
+
+
+@app.command()
+def invite(
+    device_id: DeviceId, file: Path, passphrase_file: PassphraseFile = None, as_json: Json = False
+) -> None:
+    """At the station: write an invitation for one door."""
+    with private_file(file, owner_of=file.parent) as output:
+        passphrase = read_passphrase(passphrase_file, twice=True)
+        ask("site.invite", files=[output], device_id=device_id, passphrase=passphrase)
+    text = f"Wrote {file}. Take it to {device_id}, run `site join` on it there, and then delete it."
+    report({"device_id": device_id, "file": str(file)}, as_json, text)
+
+
+@app.command()
+def join(file: Path, passphrase_file: PassphraseFile = None, yes: Yes = False, as_json: Json = False) -> None:
+    """At a door: join the site that wrote this invitation."""
+    with open_for_reading(file) as invitation:
+        passphrase = read_passphrase(passphrase_file)
+        result = ask("site.join", files=[invitation], passphrase=passphrase, erase=yes)
+    if "would_erase" in result:
+        confirm(
+            f"A door admits only its site's people. Erase the {result['would_erase']} enrolled here?", yes
+        )
+        with open_for_reading(file) as invitation:
+            result = ask("site.join", files=[invitation], passphrase=passphrase, erase=True)
+    text = f"Joined the site of {result['station']}. Its people arrive while both daemons run."
+    report(result, as_json, text)
+
+
+@app.command()
+def expel(device_id: DeviceId, yes: Yes = False, as_json: Json = False) -> None:
+    """At the station: shut a door out, and change the site key."""
+    confirm(f"Expel {device_id} from the site?", yes)
+    ask("site.expel", device_id=device_id)
+    text = f"Expelled {device_id} and changed the site key. Remove its account from the broker too."
+    report({"expelled": device_id}, as_json, text)
+
+
+@app.command()
+def leave(yes: Yes = False, as_json: Json = False) -> None:
+    """At a door: erase the site's people, and stand alone again."""
+    confirm("Leave the site and erase all its people from this box?", yes)
+    ask("site.leave")
+    report({"role": None}, as_json, "Left the site. Run `site expel` for this door at the station.")
+
+
+@app.command()
+def resume(yes: Yes = False, as_json: Json = False) -> None:
+    """At a restored station: go on without having heard from any door."""
+    confirm("People revoked since the backup are admitted again until a door that knows returns. Go on?", yes)
+    ask("site.resume")
+    report({"state": "current"}, as_json, "The station accepts changes again.")
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Show this box's part in the site, and which doors are behind."""
+    result = ask("site.status")
+    report(result, as_json, _describe(result) if result["role"] else "This box is in no site.")
+
+
+def _describe(site: dict[str, Any]) -> list[str]:
+    lines = fields(
+        {
+            "Site": site["site"],
+            "Role": site["role"],
+            "Station": site["station"],
+            "State": _STATES.get(site["state"], site["state"]),
+            "People": f"{site['people']} ({site['missing']} to come)" if site["missing"] else site["people"],
+            "Broker": site["problem"] or ("connected" if site["connected"] else "not connected"),
+        }
+    )
+    doors = [
+        (door, known["state"], "online" if known["online"] else "offline", known["missing"])
+        for door, known in site.get("doors", {}).items()
+    ]
+    return [*lines, "", *table(("DOOR", "STATE", "LINK", "RECORDS TO FETCH"), doors)] if doors else lines

@@ -1,0 +1,69 @@
+"""Many doors, one enrolment."""
+
+from typing import Any
+
+from retinagate.config import check_device_id
+from retinagate.daemon.protocol import Caller, call
+from retinagate.daemon.service import Service
+from retinagate.daemon.site import NO_BROKER
+from retinagate.errors import UsageError
+from retinagate.site import administration
+from retinagate.storage.files import writing_to
+from retinagate.storage.passphrase import check_passphrase
+
+
+@call()
+def status(service: Service, caller: Caller) -> dict[str, Any]:
+    return service.site.status() or {"role": None}
+
+
+@call()
+def create(service: Service, caller: Caller) -> dict[str, Any]:
+    _require_broker(service)
+    administration.create(service.store, caller.actor)
+    return status(service, caller)
+
+
+@call()
+def invite(service: Service, caller: Caller, device_id: str, passphrase: str) -> None:
+    try:
+        check_device_id(device_id)
+    except ValueError as error:
+        raise UsageError(f"A device id {error}.") from None
+    check_passphrase(passphrase)
+    invitation = administration.invite(service.store, service.config.device_id, device_id, caller.actor)
+    with writing_to(caller.files[0], "invitation") as file:
+        administration.write_invitation(file, passphrase, invitation)
+
+
+@call()
+def join(service: Service, caller: Caller, passphrase: str, erase: bool = False) -> dict[str, Any]:
+    """Without `erase`, a box that has people of its own only says how many it would lose."""
+    _require_broker(service)
+    invitation = administration.read_invitation(caller.files[0], passphrase, service.config.device_id)
+    if (people := administration.erased_by_joining(service.store, invitation)) and not erase:
+        return {"would_erase": people}
+    with service.site.paused():
+        administration.join(service.store, invitation, caller.actor)
+    return status(service, caller)
+
+
+@call()
+def leave(service: Service, caller: Caller) -> None:
+    with service.site.paused():
+        administration.leave(service.store, caller.actor)
+
+
+@call()
+def expel(service: Service, caller: Caller, device_id: str) -> None:
+    administration.expel(service.store, device_id, caller.actor)
+
+
+@call()
+def resume(service: Service, caller: Caller) -> None:
+    administration.resume(service.store, caller.actor)
+
+
+def _require_broker(service: Service) -> None:
+    if service.config.mqtt is None:
+        raise UsageError(NO_BROKER)

@@ -1,0 +1,85 @@
+"""Runs the box's part in a site, if it has one, and starts afresh when that part changes."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from retinagate.site.membership import DoorRole, load_role
+from retinagate.site.progress import Progress, stored_door_standing
+
+if TYPE_CHECKING:
+    from retinagate.daemon.service import Service
+    from retinagate.site.peer import Peer
+
+NO_BROKER = "A site needs a broker: add [mqtt] to the config."
+
+
+class SiteMember:
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self._peer: Peer | None = None
+        self._changing = threading.Event()
+        self._running = threading.Lock()  # held while a peer may write to the store
+
+    def start(self) -> None:
+        self._service.store.people.watch(lambda *_: self._wake())
+        self._service.start_worker("site", self._work)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For joining and leaving: no message of the old site may be acted on afterwards."""
+        self._changing.set()
+        try:
+            with self._running:
+                yield
+        finally:
+            self._changing.clear()
+
+    def status(self) -> dict[str, Any] | None:
+        store, config, peer = self._service.store, self._service.config, self._peer
+        role = load_role(store)
+        if role is None:
+            return None
+        if peer:  # asked twice a second, so it must not walk through everyone
+            standing = peer.standing()
+        elif isinstance(role, DoorRole):
+            standing = stored_door_standing(store, role)
+        else:
+            waiting = sum(entry.awaiting_update for entry in store.people.entries().values())
+            standing = Progress(store).standing(role, waiting)
+        return {
+            "role": "door" if isinstance(role, DoorRole) else "station",
+            "site": role.identity.topics.site,
+            "station": role.station if isinstance(role, DoorRole) else config.device_id,
+            "people": len(store.people),
+            "connected": bool(peer and peer.link.connected),
+            "problem": NO_BROKER if config.mqtt is None else peer and peer.problem,
+            **standing,
+        }
+
+    def _work(self) -> None:
+        stopping = self._service.stopping
+        while not stopping.is_set():
+            with self._running:
+                if peer := self._make_peer():
+                    self._peer = peer
+                    peer.run(lambda: stopping.is_set() or self._changing.is_set())
+                    self._peer = None
+            stopping.wait(0.2)
+
+    def _make_peer(self) -> "Peer | None":
+        store, config = self._service.store, self._service.config
+        role = load_role(store)
+        if role is None or config.mqtt is None:
+            return None
+        from retinagate.site.door import Door  # a box on its own loads none of this
+        from retinagate.site.station import Station
+
+        if isinstance(role, DoorRole):
+            return Door(store, role, config.mqtt)
+        return Station(store, role, config.mqtt, config.device_id)
+
+    def _wake(self) -> None:
+        if peer := self._peer:
+            peer.wake.set()

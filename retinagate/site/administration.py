@@ -1,0 +1,128 @@
+"""The operator's steps: create, invite, join, expel, leave, and what a restore means for a site."""
+
+import json
+from dataclasses import asdict, replace
+from typing import BinaryIO
+
+from retinagate.access.audit import Event, Kind
+from retinagate.errors import UsageError
+from retinagate.site.membership import DoorRole, StationRole, load_role, save_role
+from retinagate.site.position import new_era
+from retinagate.site.replica import forget_roster, remove_everyone
+from retinagate.storage.errors import UnreadableFile
+from retinagate.storage.keys import new_key
+from retinagate.storage.passphrase import read_frames, write_frames
+from retinagate.storage.sealing import encode
+from retinagate.storage.store import Store
+
+
+def create(store: Store, actor: str | None = None) -> None:
+    with store.transaction():
+        if role := load_role(store):
+            part = "the station" if isinstance(role, StationRole) else "a door"
+            raise UsageError(f"this box is {part} of a site already")
+        _note(store, StationRole(new_key().hex(), store.ledger.next("version"), {}), "created", actor)
+
+
+def invite(store: Store, station: str, device_id: str, actor: str | None = None) -> DoorRole:
+    """Inviting a door again gives the same invitation."""
+    if device_id == station:
+        raise UsageError(f"{device_id} is the station itself; give each box its own device_id")
+    with store.transaction():
+        role = require_station(store)
+        store.people.require_writer()
+        if device_id not in role.doors:
+            role = replace(role, doors={**role.doors, device_id: store.ledger.next("version")})
+        _note(store, role, "invited", actor, device_id)
+    number, identity = role.doors[device_id], role.identity
+    door_key = role.authority.door_key(device_id, number)
+    return DoorRole(
+        station, device_id, number, identity.public_key.hex(), identity.label_key.hex(), door_key.hex()
+    )
+
+
+def write_invitation(file: BinaryIO, passphrase: str, invitation: DoorRole) -> None:
+    write_frames(file, "invitation", passphrase, [encode(asdict(invitation))])
+
+
+def read_invitation(file: BinaryIO, passphrase: str, device_id: str) -> DoorRole:
+    try:
+        (frame,) = read_frames(file, "invitation", passphrase)
+        invitation = DoorRole(**json.loads(frame))
+    except (ValueError, TypeError):
+        raise UnreadableFile("the invitation is damaged") from None
+    if invitation.device_id != device_id:
+        raise UsageError(f"the invitation is for {invitation.device_id!r}, and this box is {device_id!r}")
+    return invitation
+
+
+def erased_by_joining(store: Store, invitation: DoorRole) -> int:
+    """How many people the box holds who are not this site's."""
+    role = load_role(store)
+    if isinstance(role, StationRole):
+        raise UsageError("this box is the station of a site, and cannot join one")
+    return 0 if role and role.public_key == invitation.public_key else len(store.people)
+
+
+def join(store: Store, invitation: DoorRole, actor: str | None = None) -> None:
+    with store.transaction():
+        if erased_by_joining(store, invitation):
+            remove_everyone(store, actor)
+        forget_roster(store)
+        _note(store, invitation, "joined", actor, invitation.station)
+
+
+def leave(store: Store, actor: str | None = None) -> None:
+    """The site's people go too: no revocation would reach them here."""
+    with store.transaction():
+        if not isinstance(load_role(store), DoorRole):
+            raise UsageError("this box is not a door of a site")
+        remove_everyone(store, actor)
+        forget_roster(store)
+        _note(store, None, "left", actor)
+
+
+def expel(store: Store, device_id: str, actor: str | None = None) -> None:
+    with store.transaction():
+        role = require_station(store)
+        store.people.require_writer()
+        if device_id not in role.doors:
+            raise UsageError(f"the site has no door {device_id!r}; `site status` lists them")
+        doors = {door: number for door, number in role.doors.items() if door != device_id}
+        role = replace(role, doors=doors, key_number=store.ledger.next("version"))
+        _note(store, role, "expelled", actor, device_id)
+
+
+def resume(store: Store, actor: str | None = None) -> None:
+    with store.transaction():
+        role = require_station(store)
+        if not role.adopting:
+            raise UsageError("this station is not waiting for its doors")
+        store.ledger.next("version")
+        _note(store, replace(role, adopting=False), "resumed", actor)
+
+
+def after_restore(store: Store) -> None:
+    """The site may have moved on since the backup, so neither a station nor a door may trust itself."""
+    role = load_role(store)
+    if isinstance(role, StationRole):
+        save_role(store, replace(role, history=role.position(store), adopting=True))
+        store.ledger.set("version", new_era())
+    elif role:
+        forget_roster(store)
+
+
+def require_station(store: Store) -> StationRole:
+    role = load_role(store)
+    if isinstance(role, DoorRole):
+        raise UsageError(f"this box is a door; run this at the site's station, {role.station}")
+    if role is None:
+        raise UsageError("this box is in no site; run `site create` on the enrolment station first")
+    return role
+
+
+def _note(
+    store: Store, role: StationRole | DoorRole | None, step: str, actor: str | None, box: str | None = None
+) -> None:
+    save_role(store, role)
+    store.record(Event(Kind.SITE, reason=step, actor=actor, detail=box))

@@ -1,0 +1,46 @@
+"""A restored station takes over a list that it signed after its backup was made."""
+
+from dataclasses import replace
+
+from retinagate.access.audit import Event, Kind
+from retinagate.site.membership import StationRole, save_role
+from retinagate.site.position import covers, knows, new_era, position_of
+from retinagate.site.replica import ACTOR, set_standing
+from retinagate.site.roster import Roster
+from retinagate.storage.store import Store
+
+
+def adopt(store: Store, role: StationRole, roster: Roster) -> None:
+    """Runs in a transaction. If both sides have changed, as when a door is late, each revocation stays."""
+    mine, theirs = role.position(store), roster.position
+    if covers(mine, theirs):
+        return
+    simply_newer = covers(theirs, mine)
+
+    listed = roster.people(role.authority.site_key(roster.key_number))
+    entries = store.people.entries()
+    for person_id, entry in entries.items():
+        if person_id in listed:
+            version, enabled = listed[person_id]
+            standing = (
+                version if knows(theirs, entry.version) else entry.version,
+                enabled and (simply_newer or entry.enabled),
+            )
+            if standing != (entry.version, entry.enabled):
+                set_standing(store, person_id, standing)
+        elif knows(theirs, entry.version):
+            store.people.discard(person_id, ACTOR)
+    for person_id, (version, enabled) in listed.items():
+        if person_id not in entries and not knows(mine, version):
+            # After changes on both sides this may be someone who was removed here.
+            set_standing(store, person_id, (version, enabled and simply_newer))
+
+    doors = {door: number for door, number in roster.doors.items() if not knows(mine, number)} | {
+        door: number
+        for door, number in role.doors.items()
+        if roster.doors.get(door) == number or not knows(theirs, number)
+    }
+    store.ledger.set("version", new_era())
+    key_number = roster.key_number if simply_newer else store.ledger.next("version")
+    save_role(store, replace(role, doors=doors, key_number=key_number, history=position_of(mine + theirs)))
+    store.record(Event(Kind.SITE, reason="adopted", actor=ACTOR))

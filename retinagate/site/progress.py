@@ -1,0 +1,66 @@
+"""How far each door has come, as the station knows it and as the door does."""
+
+from contextlib import suppress
+from typing import Any
+
+from retinagate.site.membership import DoorRole, StationRole
+from retinagate.site.replica import load_roster
+from retinagate.site.report import Report
+from retinagate.site.roster import Roster
+from retinagate.storage.sealing import BrokenSeal
+from retinagate.storage.store import Store
+
+_DOCUMENT = "site progress"
+
+
+class Progress:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.online: set[str] = set()
+        self._heard: dict[str, list[Any]] = {}  # by invitation: position, and records missing
+        with suppress(BrokenSeal):
+            self._heard = dict(store.ledger.document(_DOCUMENT) or {})
+        self._saved = dict(self._heard)
+
+    def note(self, invitation: int, report: Report) -> None:
+        self._heard[str(invitation)] = [list(report.position), report.missing]
+
+    def save(self) -> None:
+        if self._heard != self._saved:
+            self._store.ledger.set_document(_DOCUMENT, dict(self._heard))
+            self._saved = dict(self._heard)
+
+    def lacks_list(self, invitation: int, position: tuple[int, ...]) -> bool:
+        heard = self._heard.get(str(invitation))
+        return heard is None or tuple(heard[0]) != position
+
+    def doors(self, role: StationRole) -> dict[str, dict[str, Any]]:
+        position, doors = role.position(self._store), {}
+        for door, invitation in sorted(role.doors.items()):
+            heard = self._heard.get(str(invitation))
+            missing = heard[1] if heard else 0
+            behind = missing or self.lacks_list(invitation, position)
+            state = "invited" if heard is None else "behind" if behind else "current"
+            doors[door] = {"state": state, "online": door in self.online, "missing": missing}
+        return doors
+
+    def standing(self, role: StationRole, missing: int) -> dict[str, Any]:
+        doors = self.doors(role)
+        behind = [door for door, known in doors.items() if known["state"] != "current"]
+        state = "adopting" if role.adopting else "behind" if missing else "current"
+        return {"state": state, "missing": missing, "behind": behind, "doors": doors}
+
+
+def door_standing(role: DoorRole, roster: Roster | None, missing: int) -> dict[str, Any]:
+    """Against the last list that the door has heard."""
+    if roster is None:
+        return {"state": "expelled" if role.expelled else "joining", "missing": 0}
+    return {"state": "behind" if missing else "current", "missing": missing}
+
+
+def stored_door_standing(store: Store, role: DoorRole) -> dict[str, Any]:
+    roster, missing = load_roster(store, role.identity), 0
+    if roster:
+        listed = roster.people(roster.site_key(role.device_id, bytes.fromhex(role.door_key)))
+        missing = len(listed) - sum(not entry.awaiting_update for entry in store.people.entries().values())
+    return door_standing(role, roster, missing)

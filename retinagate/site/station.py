@@ -1,0 +1,202 @@
+"""The station's side of the site: publish the list and the records, let doors in, and watch them."""
+
+import secrets
+import time
+from typing import Any
+
+from retinagate.config import MqttConfig
+from retinagate.mqtt.link import Link, Message
+from retinagate.site.administration import require_station, resume
+from retinagate.site.adoption import adopt
+from retinagate.site.membership import StationRole
+from retinagate.site.peer import Peer, Timer
+from retinagate.site.position import covers
+from retinagate.site.progress import Progress
+from retinagate.site.publisher import Interrupted, Publisher
+from retinagate.site.replica import ACTOR
+from retinagate.site.report import Report, open_report
+from retinagate.site.roster import Roster
+from retinagate.storage.sealing import encode
+from retinagate.storage.store import Store
+
+# Seconds for which a restored station listens: if all doors have answered, and if only some have.
+SHORTEST_WAIT, LONGEST_WAIT = 2.0, 10.0
+ECHO_TIMEOUT = 10.0  # seconds without its own list coming back, before the station suspects the ACL
+
+
+class Station(Peer):
+    def __init__(self, store: Store, role: StationRole, mqtt: MqttConfig, device_id: str) -> None:
+        super().__init__(store, Link(mqtt, f"retinagate-{device_id}-site"), role.identity)
+        self.progress = Progress(store)
+        self._authority, self._device_id = role.authority, device_id
+        self._publisher: Publisher | None = None
+        self._roster: Roster | None = None  # as last published
+        self._on_broker = b""  # the last list heard there
+        self._unheard_since: float | None = None
+        self._offers: list[Roster] = []
+        self._knocks: dict[str, str] = {}  # the nonce of each door that waits to be let in
+        self._nonce, self._answered = secrets.token_hex(16), set[str]()
+        self._listening_since = 0.0
+        self._shown: dict[str, Any] | None = None
+        self._call, self._repair, self._nudge, self._show = Timer(1), Timer(2), Timer(2), Timer(0.25)
+        handlers = {
+            "availability": self._on_presence,
+            "report": self._on_report,
+            "wants": self._on_wants,
+            "list": self._on_offer,
+            "record": self.on_record,
+        }
+        for name, handler in handlers.items():
+            self.listen(self.topics.door("+", name), handler)
+
+    @property
+    def problem(self) -> str | None:
+        if self._unheard_since and time.monotonic() - self._unheard_since > ECHO_TIMEOUT:
+            return super().problem or "The broker does not keep the station's list. Check its ACL."
+        return super().problem
+
+    def standing(self) -> dict[str, Any]:
+        return self.progress.standing(require_station(self.store), len(self.fetcher.wanted))
+
+    def site_key(self, number: int) -> bytes:
+        return self._authority.site_key(number)
+
+    def step(self) -> None:
+        try:
+            if publisher := self._connect():
+                self._work(publisher)
+        except Interrupted:
+            self._publisher = None
+
+    def say_goodbye(self) -> None:
+        if self._publisher:
+            self._round()  # a revocation made just before the stop still goes out
+        if self._publisher:
+            self._publisher.flush(0.5)
+
+    def _connect(self) -> Publisher | None:
+        if (connection := self.link.connection) is None:
+            self._publisher = None
+            self.progress.online.clear()
+        elif self._publisher is None or self._publisher.connection is not connection:
+            self._publisher = Publisher(self.store, self._authority, connection)
+            self._roster = self._shown = None
+            self._offers += filter(None, [self._publisher.found])
+            self._listening_since = time.monotonic()
+            self.listen(self.topics.roster, self._on_roster)
+        return self._publisher
+
+    def _work(self, publisher: Publisher) -> None:
+        while self._offers:
+            with self.store.transaction():
+                adopt(self.store, require_station(self.store), self._offers[0])
+            del self._offers[0]
+        role = require_station(self.store)
+        if role.adopting:
+            self._hear_doors(publisher, role)
+            return
+        if self._roster is None or self._roster.position != role.position(self.store):
+            self._publish(publisher, self._issue())
+        assert self._roster
+        if self._on_broker == self._roster.signed:
+            self._unheard_since = None
+        elif self._repair.due():  # someone put an old list there, or wiped it
+            self._publish(publisher, self._roster)
+        self._answer_doors(publisher, self._roster)
+        if wants := self.fetcher.advance(time.monotonic()):
+            doors = sorted(self.progress.online & role.doors.keys())
+            self._send_call(publisher, role, secrets.choice(doors or [""]), wants)
+        publisher.advance()
+        if publisher.busy:
+            self.wake.set()
+        if self._show.due():
+            self._show_progress(publisher, role)
+
+    def _hear_doors(self, publisher: Publisher, role: StationRole) -> None:
+        waited = time.monotonic() - self._listening_since
+        everyone = role.doors.keys() <= self._answered
+        anyone = role.doors.keys() & self._answered
+        if (everyone and waited > SHORTEST_WAIT) or (anyone and waited > LONGEST_WAIT):
+            resume(self.store, ACTOR)
+        elif self._call.due():
+            self._send_call(publisher, role)
+
+    def _issue(self) -> Roster:
+        with self.store.database.lock:
+            role = require_station(self.store)
+            position, entries = role.position(self.store), self.store.people.entries()
+        people = {each: (entry.version, entry.enabled) for each, entry in entries.items()}
+        self.fetcher.want({each: people[each] for each, entry in entries.items() if entry.awaiting_update})
+        return Roster.issue(self._authority, position, role.key_number, role.doors, people)
+
+    def _publish(self, publisher: Publisher, roster: Roster) -> None:
+        publisher.publish_roster(roster)
+        self._roster, self._unheard_since = roster, self._unheard_since or time.monotonic()
+        self._repair.restart()
+        self._nudge.restart()
+
+    def _answer_doors(self, publisher: Publisher, roster: Roster) -> None:
+        """Let in those that knock, and send the list again to any that missed it."""
+        nonces, self._knocks = self._knocks, {}
+        if self._nudge.due():
+            for door in self.progress.online & roster.doors.keys():
+                if self.progress.lacks_list(roster.doors[door], roster.position):
+                    nonces.setdefault(door, "")
+        for door, nonce in nonces.items():
+            answer = self._authority.sign(f"answer {door} {nonce}", roster.signed)
+            publisher.send(self.topics.answer(door), answer)
+
+    def _send_call(
+        self, publisher: Publisher, role: StationRole, door: str = "", wants: tuple[str, ...] = ()
+    ) -> None:
+        call = {"nonce": self._nonce, "position": role.position(self.store), "door": door, "wants": wants}
+        publisher.send(self.topics.station("call"), self._authority.sign("call", encode(call)))
+
+    def _show_progress(self, publisher: Publisher, role: StationRole) -> None:
+        shown = {"station": self._device_id, "doors": self.progress.doors(role)}
+        if shown != self._shown:
+            publisher.send(self.topics.station("progress"), encode(shown), retain=True)
+            self._shown = shown
+        self.progress.save()
+
+    def _on_roster(self, message: Message) -> None:
+        self._on_broker = message.payload
+        if not message.payload and self._publisher:
+            self._publisher.distrust_records()
+        elif not (self._roster and message.payload == self._roster.signed):
+            self._on_offer(message)
+
+    def _on_offer(self, message: Message) -> None:
+        roster = Roster.read(self.identity, message.payload)
+        if not covers(require_station(self.store).position(self.store), roster.position):
+            self._offers.append(roster)
+
+    def _on_presence(self, message: Message) -> None:
+        door = _sender(message)
+        if message.payload == b"online" and len(self.progress.online) < 10_000:
+            self.progress.online.add(door)
+        else:
+            self.progress.online.discard(door)
+
+    def _on_report(self, message: Message) -> None:
+        role, door = require_station(self.store), _sender(message)
+        if report := self._open(message, role):
+            self.progress.note(role.doors[door], report)
+            if report.nonce:
+                self._knocks[door] = report.nonce
+            # A door counts as heard once the station holds all that the door knows.
+            if report.echo == self._nonce and covers(role.position(self.store), report.position):
+                self._answered.add(door)
+
+    def _on_wants(self, message: Message) -> None:
+        if (report := self._open(message, require_station(self.store))) and self._publisher:
+            self._publisher.serve(report.wants)
+
+    def _open(self, message: Message, role: StationRole) -> Report | None:
+        if (door := _sender(message)) not in role.doors:
+            return None
+        return open_report(message.payload, self._authority.door_key(door, role.doors[door]))
+
+
+def _sender(message: Message) -> str:
+    return message.topic.split("/")[-2]

@@ -1,0 +1,113 @@
+"""A backup is a summary, the store's secret, and every row of one snapshot, all under a passphrase."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from retinagate.access.audit import Event, Kind
+from retinagate.access.clock import iso
+from retinagate.storage import schema
+from retinagate.storage.database import Database, remove_database
+from retinagate.storage.errors import UnreadableFile
+from retinagate.storage.passphrase import read_frames, write_frames
+from retinagate.storage.sealing import encode, pack, unpack
+from retinagate.storage.store import DRAFT_NAME, Store, install_draft
+
+_KIND = "backup"
+_TABLES = tuple(table for table in schema.TABLES if table != "keys")  # the new box wraps the secret anew
+_FRAME_BYTES = 2**20
+_ROWS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Summary:
+    time: str
+    device_id: str
+    store_format: int
+    people: int
+    admits: list[str]  # the names of those who were neither disabled nor expired
+    damaged: int
+    lockdown: bool
+
+
+def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) -> Summary:
+    with store.snapshot() as snapshot:
+        now = datetime.now(UTC)
+        expired = set(snapshot.people.expired(now))
+        admits = [each.name for each in snapshot.people.all() if not each.disabled and each.id not in expired]
+        summary = Summary(
+            time=iso(now),
+            device_id=device_id,
+            store_format=schema.FORMAT,
+            people=len(snapshot.people),
+            admits=admits,
+            damaged=len(snapshot.people.damaged | store.people.damaged),
+            lockdown=snapshot.lockdown,
+        )
+        write_frames(file, _KIND, passphrase, _frames(snapshot, summary))
+    return summary
+
+
+def _frames(snapshot: Store, summary: Summary) -> Iterator[bytes]:
+    yield pack([encode(asdict(summary)), snapshot.secret])
+    for table in _TABLES:
+        query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
+        last, columns, blobs, size = -(2**63), [], [], 0
+        while rows := snapshot.database.rows(query, last):
+            last = rows[-1][0]
+            for _, *plain, blob in rows:
+                columns.append(plain)
+                blobs.append(blob)
+                size += len(blob) + 200  # about the plain columns of an audit row
+            if size >= _FRAME_BYTES:
+                yield pack([encode([table, columns]), *blobs])
+                columns, blobs, size = [], [], 0
+        yield pack([encode([table, columns]), *blobs])
+
+
+class Backup:
+    """Opened far enough to show its summary."""
+
+    def __init__(self, file: BinaryIO, passphrase: str) -> None:
+        self._frames = read_frames(file, _KIND, passphrase)
+        try:
+            fields, self._secret = unpack(next(self._frames))
+            summary = json.loads(fields)
+            if summary["store_format"] > schema.FORMAT:
+                raise UnreadableFile("this backup is from a newer version of retinagate; upgrade to read it")
+            self.summary = Summary(**summary)
+        except (ValueError, TypeError, LookupError, StopIteration):
+            raise UnreadableFile("the backup is damaged") from None
+
+    def restore(self, state_dir: Path, key: bytes, prepare: Callable[[Store], None]) -> None:
+        """The caller holds the folder. Whatever store is there stays until the new one is whole."""
+        try:
+            with closing(Database.create(state_dir / DRAFT_NAME)) as database:
+                self._fill(database)
+                store = Store(database, self._secret)
+                with store.transaction():
+                    store.offer_key(key)
+                    store.ledger.set("last_backup", self.summary.time)
+                    store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
+                    prepare(store)
+                database.use_log()
+            install_draft(state_dir)
+        finally:
+            remove_database(state_dir / DRAFT_NAME)
+
+    def _fill(self, database: Database) -> None:
+        try:
+            with database.transaction():
+                for frame in self._frames:
+                    head, *blobs = unpack(frame)
+                    table, rows = json.loads(head)
+                    if table not in _TABLES:
+                        raise ValueError(table)
+                    for row, blob in zip(rows, blobs, strict=True):
+                        database.execute(f"INSERT INTO {table} VALUES ({'?, ' * len(row)}?)", *row, blob)
+        except (ValueError, TypeError, OverflowError):
+            raise UnreadableFile("the backup is damaged") from None

@@ -1,0 +1,88 @@
+"""A clip is a string, ten frames a second: '.' is empty, '~' blurred, '?' a poor frame that matches nothing,
+a capital an enrolled eye, and a small letter a stranger's."""
+
+import itertools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from retinagate.access.attempt import MAX_FRAMES, Attempts
+from retinagate.access.decision import Reason
+
+AWAY = "." * 8
+
+
+def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
+    examined = []
+
+    def examine(eye):
+        examined.append(eye)
+        return barrier or (eye if eye.isupper() else None)
+
+    attempts = Attempts(examine, lambda one, other: one == other != "?", set(seen).__contains__)
+    findings = []
+    for number, frame in enumerate(clip):
+        now = number / 10
+        if frame == ".":
+            findings.append(attempts.nothing(now))
+        elif attempts.wants_template(now):
+            if frame == "~":
+                findings.append(attempts.unusable("no_vessels", now))
+            else:
+                findings.append(attempts.eye(frame, picture(number), now))
+    return [finding.person_id or finding.reason for finding in findings if finding], examined
+
+
+@pytest.mark.parametrize(
+    ("clip", "expected"),
+    [
+        ("...~~~~AAAA....AAAA~~" + AWAY + "sssss" + AWAY, ["A", "no_match"]),
+        ("~~AAAA..AAAA~.ssssssssssssssssssss" + AWAY, ["A", "no_match"]),
+        ("AAAABBBBBBBB", ["A", "B"]),
+        ("A" * 300, ["A"]),
+        ("s" * 300, ["no_match"]),
+        ("AA" + "?" * 100 + "AA", ["A"]),
+        ("????AA", ["A"]),
+        ("AA" + AWAY + "AA", ["A", "A"]),
+        ("~" * 300, ["no_vessels"]),
+        ("~" * 50 + "AAAA", ["no_vessels", "A"]),
+        ("~~~~~" + AWAY, ["no_vessels"]),
+        ("~" + AWAY, []),
+    ],
+)
+def test_each_eye_gets_one_finding(clip, expected):
+    assert play(clip)[0] == expected
+
+
+def test_the_frames_compared_are_bounded():
+    assert len(play("s" * 300)[1]) == MAX_FRAMES
+
+
+def test_a_barrier_ends_the_attempt_at_once_and_only_once():
+    assert play("A" * 50, barrier=Reason.LOCKDOWN) == (["lockdown"], ["A"])
+
+
+def test_a_picture_seen_before_is_refused_unexamined():
+    assert play("AAAA", seen=[b"0"]) == (["replay"], [])
+
+
+def test_a_frame_that_a_stream_repeats_is_compared_once():
+    assert play("s" * 50, picture=lambda number: b"same") == (["no_match"], ["s"])
+
+
+def test_a_spooled_file_is_one_attempt():
+    attempts = Attempts(lambda eye: None, lambda *_: True, lambda _: False)
+    assert attempts.eye("s", b"picture", 0) is None
+    assert attempts.finish().pictures == (b"picture",)
+    assert attempts.unusable("too_dark", 0) is None
+    assert attempts.finish().reason is Reason.TOO_DARK
+    assert attempts.finish() is None
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(st.sampled_from("ABs"), st.lists(st.sampled_from(["x", "xx", "~", "x...x"])))))
+def test_visits_with_blinks_and_blur_give_one_finding_each(visits):
+    stays = [(eye * 2 + "".join(parts).replace("x", eye)) for eye, parts in visits]
+    clip = "".join(itertools.chain.from_iterable((stay, AWAY) for stay in stays))
+    assert play(clip)[0] == [eye if eye.isupper() else "no_match" for eye, _ in visits]

@@ -1,0 +1,77 @@
+"""The real sync code on real stores and a real broker, without cameras: each box is a thread."""
+
+import io
+import threading
+
+from retinagate.config import MqttConfig
+from retinagate.site import administration
+from retinagate.site.door import Door
+from retinagate.site.membership import DoorRole, load_role
+from retinagate.site.station import Station
+from retinagate.storage.backup import Backup, write_backup
+from retinagate.storage.store import Store
+from tests.storage.helpers import KEY
+from tests.support.waiting import wait_until
+
+PHRASE = "correct horse"
+
+
+class Member:
+    def __init__(self, folder, device_id, port):
+        self.device_id, self.state_dir = device_id, folder / device_id
+        self.mqtt = MqttConfig(host="127.0.0.1", port=port)
+        self.store = Store.create(self.state_dir, KEY)
+        self.peer = self.thread = None
+
+    @property
+    def people(self):
+        return self.store.people
+
+    def start(self):
+        role, self.stopping = load_role(self.store), threading.Event()
+        if isinstance(role, DoorRole):
+            self.peer = Door(self.store, role, self.mqtt)
+        else:
+            self.peer = Station(self.store, role, self.mqtt, self.device_id)
+        self.people.watch(lambda *_: self.peer.wake.set())
+        self.thread = threading.Thread(target=self.peer.run, args=[self.stopping.is_set], daemon=True)
+        self.thread.start()
+        return self
+
+    def stop(self):
+        if self.thread:
+            assert self.thread.is_alive(), f"the site thread of {self.device_id} died"
+            self.stopping.set()
+            self.thread.join()
+            self.thread = None
+
+    def join(self, station):
+        invitation = administration.invite(station.store, station.device_id, self.device_id)
+        administration.join(self.store, invitation)
+        return self
+
+    def backup(self):
+        write_backup(self.store, file := io.BytesIO(), PHRASE, self.device_id)
+        return file.getvalue()
+
+    def restore(self, backup):
+        self.stop()
+        self.store.close()
+        Backup(io.BytesIO(backup), PHRASE).restore(self.state_dir, KEY, administration.after_restore)
+        self.store = Store.open(self.state_dir, KEY)
+        return self
+
+    def admits(self):
+        """The names that the policy would not turn away outright."""
+        entries = self.people.entries().values()
+        return {e.name for e in entries if e.enabled and not e.disabled_here and not e.awaiting_update}
+
+    def wait_to_admit(self, *names):
+        wait_until(lambda: self.admits() == set(names), f"{self.device_id} to admit just {names[:5]}")
+
+    def wait_for_state(self, state):
+        wait_until(lambda: self.peer.standing()["state"] == state, f"{self.device_id} to be {state}")
+
+    def wait_for_doors(self, *behind):
+        """At the station: until exactly these doors are behind."""
+        wait_until(lambda: self.peer.standing()["behind"] == list(behind), f"only {behind} to be behind")
