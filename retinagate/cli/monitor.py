@@ -3,6 +3,7 @@
 import secrets
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,7 +64,7 @@ def monitor(
         link.stop()
 
 
-def _broker(host: str | None, given: dict[str, object]) -> "MqttConfig":
+def _broker(host: str | None, given: Mapping[str, object]) -> "MqttConfig":
     """A named host takes nothing from the config, so that a door's password goes to no other broker."""
     from pydantic import ValidationError
 
@@ -87,10 +88,9 @@ def _broker(host: str | None, given: dict[str, object]) -> "MqttConfig":
 
 def _await_snapshot(link: "Link", overview: "Overview") -> None:
     """MQTT does not mark the last retained message, so wait for a round trip and a quiet moment."""
-    while not (connection := link.connection):
-        if link.problem:
-            raise RetinagateError(link.problem)
-        time.sleep(0.02)
+    link.tried.wait()
+    if not (connection := link.connection):
+        raise RetinagateError(link.problem or "The broker hung up.")
     connection.answers(SNAPSHOT_SECONDS)
     deadline, seen = time.monotonic() + SNAPSHOT_SECONDS, -1
     while seen != overview.messages and time.monotonic() < deadline:

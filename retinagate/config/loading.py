@@ -10,7 +10,7 @@ from retinagate.config.schema import Config
 from retinagate.errors import UsageError
 
 DEFAULT_CONFIG_FILE = Path("/etc/retinagate/retinagate.toml")
-MAX_CONFIG_BYTES = 256 * 1024
+MAX_CONFIG_LENGTH = 256 * 1024  # characters
 
 _PLAIN_WORDS = {
     "missing": "is missing",
@@ -18,10 +18,10 @@ _PLAIN_WORDS = {
     "frozen_set_type": 'must be a list, as in ["one", "two"]',
     "int_type": "must be a whole number, without quotes",
     "float_type": "must be a number, without quotes",
+    "string_too_short": "must not be empty",
     "string_type": "must be text in quotes",
     "path_type": "must be a path in quotes",
     "bool_parsing": "must be true or false",
-    "zoneinfo_str": 'must be a time zone such as "Europe/Paris"',
 }
 
 
@@ -33,11 +33,11 @@ def load_config(given: Path | None = None) -> Config:
     """Read the given file, else $RETINAGATE_CONFIG, else the system's."""
     path = find_config(given)
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_CONFIG_BYTES + 1)
-        if len(data) > MAX_CONFIG_BYTES:
-            raise UsageError(f"is larger than {MAX_CONFIG_BYTES // 1024} kB, so it is no config")
-        return parse_config(data.decode("utf-8-sig"), path.absolute().parent)
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CONFIG_LENGTH + 1)
+        if len(text) > MAX_CONFIG_LENGTH:
+            raise UsageError(f"is larger than {MAX_CONFIG_LENGTH // 1024} kB, so it is no config")
+        return parse_config(text, path.absolute().parent)
     except FileNotFoundError:
         raise UsageError(f"There is no config at {path}. Run `retinagate init`, or give --config.") from None
     except OSError as error:
@@ -54,7 +54,8 @@ def parse_config(text: str, folder: Path) -> Config:
         return Config.model_validate(tomllib.loads(text), context=folder)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(
-            f'is not valid TOML: {error}. Text goes in straight quotes ("), true and false in lower case.'
+            f'is not valid TOML: {error}. Text goes in straight quotes ("), true and false in lower case; '
+            "pasted text may have brought no-break spaces or a ``` line."
         ) from None
     except ValidationError as error:
         raise UsageError(describe_errors(error)) from None

@@ -4,7 +4,6 @@ import ipaddress
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
@@ -23,8 +22,15 @@ class CameraConfig(Section):
     source: str = Field(repr=False)  # a URL may hold a password: show `label` instead
     width: int = Field(default=1280, ge=480, le=8192, strict=True)
     height: int = Field(default=960, ge=480, le=8192, strict=True)
-    format: str = Field(default="MJPG", pattern=r"^[A-Za-z0-9 ]{3,4}$")
+    format: str = "MJPG"
     replay_fps: float = Field(default=10, gt=0.5, le=1000, strict=True)
+
+    @field_validator("format")
+    @classmethod
+    def _four_characters(cls, code: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9]{3,4}", code.strip()):
+            raise ValueError("must be the code of a pixel format, such as MJPG, YUYV, GREY or Y16")
+        return code.strip().upper().ljust(4)
 
     @field_validator("source")
     @classmethod
@@ -64,10 +70,6 @@ class CameraConfig(Section):
 class AccessConfig(Section):
     mode: Annotated[Literal["identify", "verify"], AnyCase] = "identify"
     false_accept_rate: float = Field(default=DEFAULT_FALSE_ACCEPT_RATE, strict=True)
-    max_frames: int = Field(default=5, ge=1, le=30, strict=True)  # compared in one attempt
-    max_failures: int = Field(default=5, ge=1, le=5, strict=True)  # NIST SP 800-63B: five, then 30 s
-    wait_seconds: float = Field(default=30, ge=30, le=3600, strict=True)
-    time_zone: ZoneInfo | None = None  # of schedules; None is the box's own
 
     @field_validator("false_accept_rate")
     @classmethod
@@ -119,18 +121,18 @@ class MqttConfig(Section):
     def uses_tls(self) -> bool:
         if self.tls is not None:
             return self.tls
-        return bool(self.ca_file or self.cert_file) or not _is_loopback(self.host)
+        return bool(self.ca_file or self.cert_file) or not self.is_local
 
     @property
     def address(self) -> tuple[str, int]:
         return self.host, self.port or (8883 if self.uses_tls else 1883)
 
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    @property
+    def is_local(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
 
 
 class OutputLine(Section):

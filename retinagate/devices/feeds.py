@@ -32,7 +32,7 @@ class CameraMissing(RetinagateError):
 def read_device(config: CameraConfig) -> Feed:
     if not config.path.exists():
         raise CameraMissing("it is not plugged in, or has another name (see `retinagate camera list`)")
-    if not os.access(config.path, os.R_OK | os.W_OK):
+    if not os.access(config.path, os.R_OK | os.W_OK, effective_ids=True):
         raise CameraMissing("this user may not open it (it needs the group `video`)")
     with _capture(config.source, cv2.CAP_V4L2, [], "it is busy, or is no V4L2 camera") as capture:
         _choose_mode(capture, config)
@@ -77,15 +77,14 @@ def _capture(source: str, backend: int, settings: list[int], failure: str) -> Ge
 
 def _choose_mode(capture: cv2.VideoCapture, config: CameraConfig) -> None:
     """Left alone, OpenCV picks 640 x 480 YUYV. A driver takes the nearest mode that it has."""
-    wanted = config.format.upper().ljust(4)
-    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*wanted))
+    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*config.format))
     capture.set(cv2.CAP_PROP_FRAME_WIDTH, config.width)
     capture.set(cv2.CAP_PROP_FRAME_HEIGHT, config.height)
     chosen = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").decode("latin-1")
     size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
     if chosen in RAW_FORMATS:
         capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-    if (chosen, size) != (wanted, (config.width, config.height)):
+    if (chosen, size) != (config.format, (config.width, config.height)):
         log.warning("The camera lacks the mode in the config, and gives %r at %d x %d", chosen, *size)
 
 

@@ -9,6 +9,7 @@ from gpiod.line import Bias, Direction, Value
 
 from retinagate.errors import RetinagateError
 
+CONSUMER = "retinagate"
 DEVICES = Path("/dev")
 DEBOUNCE = timedelta(milliseconds=20)
 _BIASES = {"pull-up": Bias.PULL_UP, "pull-down": Bias.PULL_DOWN, "none": Bias.DISABLED}
@@ -52,7 +53,7 @@ def switch(active: str, bias: str) -> gpiod.LineSettings:
 
 def claim(chip: str, lines: Mapping[int, gpiod.LineSettings]) -> gpiod.LineRequest:
     try:
-        return gpiod.request_lines(chip, config=dict(lines.items()), consumer="retinagate")
+        return gpiod.request_lines(chip, config=dict(lines.items()), consumer=CONSUMER)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise GpioFault(f"Cannot claim GPIO line {', '.join(map(str, lines))} of {chip}: {cause}") from None
@@ -60,3 +61,17 @@ def claim(chip: str, lines: Mapping[int, gpiod.LineSettings]) -> gpiod.LineReque
 
 def level(active: bool) -> Value:
     return Value.ACTIVE if active else Value.INACTIVE
+
+
+def check_lines(path: str, lines: Mapping[str, int]) -> None:
+    """Raises GpioFault unless each line exists and is free or ours. It claims none."""
+    try:
+        with gpiod.Chip(path) as chip:
+            count = chip.get_info().num_lines
+            for name, line in lines.items():
+                if line >= count:
+                    raise GpioFault(f"door.{name}: {path} has only the lines 0 to {count - 1}.")
+                if (info := chip.get_line_info(line)).used and info.consumer != CONSUMER:
+                    raise GpioFault(f"door.{name}: line {line} is in use by {info.consumer or 'the kernel'}.")
+    except OSError as error:
+        raise GpioFault(f"Cannot open the GPIO chip {path}: {error.strerror}") from None

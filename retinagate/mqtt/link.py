@@ -42,6 +42,7 @@ class Link:
             threading.Thread(target=self._stay_connected, name="broker", daemon=True),
             threading.Thread(target=self._handle, name="broker-handlers", daemon=True),
         ]
+        self.tried = threading.Event()  # set once the first try to connect has ended, either way
         self.problem: str | None = None  # why the broker is away, with the remedy
 
     def start(self) -> None:
@@ -117,6 +118,7 @@ class Link:
             self._connection, self.problem = connection, None
             for greeter in self._greeters:
                 self._work.put((greeter, 0))
+        self.tried.set()
         log.info("Connected to the broker")
         while connection.healthy and not self._stopping.is_set():
             connection.closed.wait(0.5)
@@ -125,6 +127,7 @@ class Link:
         if problem != self.problem and not self._stopping.is_set():
             log.warning("%s", problem)
         self.problem = problem
+        self.tried.set()
 
     def _receive(self, message: Message) -> None:
         size = len(message.payload) + len(message.topic) + MESSAGE_OVERHEAD

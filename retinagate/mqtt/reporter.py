@@ -58,7 +58,7 @@ class Reporter:
 
     def publish_decision(self, decision: Mapping[str, object]) -> None:
         """Sent now or never. Also wakes the audit trail, which follows the decision."""
-        if self.link.connected:
+        if self.link.connected or not self.link.tried.is_set():
             with self._changed:
                 self._decisions.append((time.monotonic() + MAX_DECISION_DELAY, encode(decision)))
                 self._changed.notify()
@@ -80,6 +80,7 @@ class Reporter:
                 if not self._decisions:
                     return
                 deadline, payload = self._decisions.popleft()
+            self.link.tried.wait(max(0.0, deadline - time.monotonic()))  # for a fault found at the start
             # A frozen broker would deliver what its socket held when it thaws, so it must answer first.
             connection, remaining = self.link.connection, deadline - time.monotonic()
             if connection and remaining > 0 and connection.answers(remaining) and time.monotonic() < deadline:

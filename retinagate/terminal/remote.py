@@ -10,6 +10,7 @@ from pathlib import Path
 REMOTE_SERVERS = (b"sshd", b"dropbear", b"mosh-server", b"in.telnetd", b"telnetd", b"xrdp", b"tailscaled")
 REMOTE_MARKS = (b"SSH_CONNECTION=", b"SSH_CLIENT=")
 NO_LOGIN = 2**32 - 1  # the kernel's loginuid of a process that no login started
+ANY_STATE = -1  # also a closed session, whose programs may run on
 
 
 def may_be_remote(remote_host: str, asking_user: str) -> bool:
@@ -57,7 +58,7 @@ def _logind_has_remote_session(users: set[int]) -> bool:
         users = users | {owner.value}
     for user in users:
         sessions = ctypes.POINTER(ctypes.c_char_p)()
-        count = logind.sd_uid_get_sessions(ctypes.c_uint(user), 0, ctypes.byref(sessions))
+        count = logind.sd_uid_get_sessions(ctypes.c_uint(user), ANY_STATE, ctypes.byref(sessions))
         if count < 0 or any(logind.sd_session_is_remote(sessions[index]) != 0 for index in range(count)):
             return True
     return False

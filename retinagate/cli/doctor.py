@@ -1,0 +1,30 @@
+"""`doctor`: checks each part of the box, and says how to mend it."""
+
+from dataclasses import asdict
+
+import typer
+
+from retinagate.cli.options import Json, global_options
+from retinagate.cli.output import report
+from retinagate.errors import RetinagateError, UsageError
+
+app = typer.Typer()
+
+LABELS = {"ok": "ok  ", "warning": "WARN", "failed": "FAIL", "skipped": "-   "}
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Check config, key, store, model, camera, relay, clock and broker. It opens no door."""
+    from retinagate.cli.doctor_checks import examine
+    from retinagate.config import find_config
+
+    findings = list(examine(find_config(global_options.config)))
+    failed = {finding.check for finding in findings if finding.result == "failed"}
+    lines = []
+    for finding in findings:
+        lines.append(f"{LABELS[finding.result]}  {finding.check:7} {finding.detail}")
+        lines += [f"{'':13} To mend: {finding.remedy}"] if finding.remedy else []
+    report({"ok": not failed, "checks": [asdict(finding) for finding in findings]}, as_json, lines)
+    if failed:
+        raise typer.Exit((UsageError if "config" in failed else RetinagateError).exit_status)

@@ -1,0 +1,210 @@
+"""What `doctor` checks. Each check returns its good news, or raises."""
+
+import os
+import pwd
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from retinagate.cli.connection import ask
+from retinagate.config import Config, load_config
+from retinagate.daemon.client import NoDaemon, call_daemon
+from retinagate.devices.clock import ClockSignals
+from retinagate.devices.sources import open_camera
+from retinagate.errors import RetinagateError
+from retinagate.mqtt.connection import Connection
+from retinagate.recognition.model import shipped_model
+from retinagate.storage.keys import key_source, read_key
+
+CAMERA_WAIT = 10.0  # s
+DAEMON_WAIT = 10.0  # s
+
+Result = Literal["ok", "warning", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    result: Result
+    detail: str
+    remedy: str | None = None
+
+
+class Concern(RetinagateError):
+    """The door works, but not as well as it should."""
+
+    def __init__(self, detail: str, remedy: str) -> None:
+        super().__init__(detail)
+        self.remedy = remedy
+
+
+def examine(path: Path) -> Iterator[Finding]:
+    try:
+        config = load_config(path)
+    except RetinagateError as error:
+        yield Finding(
+            "config", "failed", str(error), "Correct the file; docs/configuration.md lists every key."
+        )
+        return
+    box = Box(path, config)
+    checks: dict[str, tuple[Callable[[], str | None], str]] = {
+        "config": (box.config_file, "Let the daemon's user read it: chgrp retinagate FILE; chmod 640 FILE."),
+        "daemon": (box.daemon, "Read `journalctl -u retinagate`, then restart it."),
+        "key": (box.key, "Put back the store's own key, with mode 600. On a new box, run `retinagate init`."),
+        "store": (box.store, "Do as the message says; docs/data.md covers backups and damaged records."),
+        "model": (box.model, "Install retinagate again."),
+        "camera": (box.camera, "Check its cable, and camera.source against `retinagate camera list`."),
+        "relay": (box.relay, "Check [door] against the wiring, and that the udev rule is installed."),
+        "clock": (box.clock, "Check the [clock] section."),
+        "broker": (box.broker, "Check [mqtt] against the broker's set-up. The door decides without it."),
+    }
+    for name, (check, remedy) in checks.items():
+        try:
+            news = check()
+            yield Finding(name, "ok", news) if news else Finding(name, "skipped", "None is configured.")
+        except Concern as concern:
+            yield Finding(name, "warning", str(concern), concern.remedy)
+        except (RetinagateError, OSError) as error:
+            yield Finding(name, "failed", str(error), remedy)
+
+
+class Box:
+    def __init__(self, path: Path, config: Config) -> None:
+        self._path, self._config = path, config
+        self._status: dict[str, Any] | None = None  # of a running daemon, which holds the devices
+        self._clock_trusted: bool | None = None
+
+    def config_file(self) -> str:
+        with self._as_daemon():
+            load_config(self._path)
+        camera, mqtt = self._config.camera, self._config.mqtt
+        has_secret = (mqtt and mqtt.password) or "@" in camera.source or "?" in camera.source
+        if has_secret and self._path.stat().st_mode & stat.S_IROTH:
+            raise Concern(
+                f"{self._path} holds a password, and anyone may read it.", f"chmod o-r {self._path}"
+            )
+        return f"{self._path}, for the door {self._config.device_id}."
+
+    def daemon(self) -> str:
+        try:
+            self._status = status = call_daemon(
+                self._config.socket_path, "health.status", timeout=DAEMON_WAIT
+            )
+        except NoDaemon:
+            raise Concern("It is not running.", "systemctl start retinagate") from None
+        if self._path.stat().st_mtime > time.time() - (status["uptime_seconds"] or 0) + 1:
+            raise Concern("The config was changed after it started.", "systemctl restart retinagate")
+        if status["lockdown"]:
+            raise Concern("The door is locked down.", "retinagate door lockdown off")
+        return f"It is {status['state']}."
+
+    def key(self) -> str:
+        path = key_source(self._config.key_file)
+        read_key(path)
+        if path == self._config.key_file and path.stat().st_mode & 0o077:
+            raise RetinagateError(f"{path} is open to other users.")
+        return f"{path}, private."
+
+    def store(self) -> str:
+        report = ask("checkup.store")
+        self._clock_trusted = report["clock_trusted"]
+        if report["damaged"]:
+            raise RetinagateError(
+                f"Damaged records: {', '.join(report['damaged'])}. Remove and enrol them again."
+            )
+        if report["audit_problem"]:
+            raise RetinagateError(f"The audit trail is broken: {report['audit_problem']}")
+        with self._as_daemon():
+            for path in (self._config.state_dir, *self._config.state_dir.glob("store.db*")):
+                if not os.access(path, os.R_OK | os.W_OK, effective_ids=True):
+                    raise RetinagateError(f"The daemon's user cannot write {path}. Give it back with chown.")
+        return f"The key opens it, and it can be written. People: {report['people']}, all intact."
+
+    def model(self) -> str:
+        return f"Version {shipped_model().version}, fits the extractor."
+
+    def camera(self) -> str:
+        label = self._config.camera.label
+        if self._status:
+            seen = self._status["camera"]
+            if seen["state"] not in ("ok", "ended"):
+                raise RetinagateError(
+                    next(iter(self._status["problems"]), f"Camera {label}: {seen['state']}")
+                )
+            if self._status["lens_dirty"]:
+                raise Concern("The lens looks dirty.", "Clean it.")
+            return f"{label}, in the daemon's use."
+        camera = open_camera(self._config.camera)
+        with self._as_daemon():
+            camera.start()
+            try:
+                deadline = time.monotonic() + CAMERA_WAIT
+                while camera.health().state in ("starting", "hanging") and time.monotonic() < deadline:
+                    time.sleep(0.05)
+                if problem := camera.health().problem:
+                    raise RetinagateError(problem)
+            finally:
+                camera.stop()
+        return f"{label} works. Aim it with `retinagate camera check`."
+
+    def relay(self) -> str | None:
+        if not (door := self._config.door):
+            return None
+        from retinagate.devices.gpio import check_lines, find_chip
+
+        with self._as_daemon():
+            check_lines(chip := find_chip(door.chip), {name: line.line for name, line in door.lines.items()})
+        return f"{chip} has the lines of {', '.join(door.lines)}. Try them with `retinagate door open`."
+
+    def clock(self) -> str:
+        signals = ClockSignals(self._config.clock)
+        if signals.synchronized():
+            return "Synchronised."
+        if signals.battery_backed() and self._clock_trusted is not False:
+            return "Battery-backed."
+        cause = "It is behind the audit trail" if signals.battery_backed() else "It is not synchronised"
+        raise Concern(
+            f"{cause}, so people with dates or a schedule are denied.",
+            "Run `timedatectl set-ntp true`, or fit a battery-backed clock and set it.",
+        )
+
+    def broker(self) -> str | None:
+        if not (mqtt := self._config.mqtt):
+            return None
+        client_id = f"retinagate-{self._config.device_id}-doctor"  # the daemon's own would throw it out
+        with (
+            self._as_daemon(),
+            closing(Connection(mqtt, client_id, None, lambda message: None)) as connection,
+        ):
+            connection.open()
+        host, port = mqtt.address
+        if not (mqtt.uses_tls or mqtt.is_local):
+            raise Concern(
+                f"{host}:{port} lets us in, but without TLS: the network can read and forge decisions.",
+                "Give the broker TLS, as docs/mqtt.md shows.",
+            )
+        return f"{host}:{port} lets us in{', over TLS' if mqtt.uses_tls else ''}."
+
+    @contextmanager
+    def _as_daemon(self) -> Iterator[None]:
+        """Root may open anything, and so would miss what the daemon may not."""
+        user = None
+        with suppress(OSError, KeyError):
+            user = pwd.getpwuid(self._config.state_dir.stat().st_uid)
+        if os.geteuid() != 0 or user is None or user.pw_uid == 0:
+            yield
+            return
+        group, groups = os.getegid(), os.getgroups()
+        os.initgroups(user.pw_name, user.pw_gid)
+        os.setegid(user.pw_gid)
+        os.seteuid(user.pw_uid)
+        try:
+            yield
+        finally:
+            os.seteuid(0)
+            os.setegid(group)
+            os.setgroups(groups)

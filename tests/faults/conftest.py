@@ -1,0 +1,16 @@
+import pytest
+
+from tests.devices.stream import StreamCamera
+from tests.devices.wiring import Wiring
+
+
+@pytest.fixture
+def wiring(tmp_path):
+    return Wiring(tmp_path / "chip")
+
+
+@pytest.fixture
+def stream():
+    camera = StreamCamera()
+    yield camera
+    camera.unplug()
