@@ -14,7 +14,7 @@ RULES=/etc/udev/rules.d/90-retinagate.rules
 START_SECONDS=300
 unset RETINAGATE_CONFIG PYTHONPATH
 
-say() { printf '==> %s\n' "$*"; }
+say() { printf '==> %s\n' "$*" || true; }
 fail() { printf 'Error: %s\n' "$*" >&2; exit 1; }
 has_systemd() { [ -d /run/systemd/system ]; }
 retinagate() { "$BASE/current/bin/retinagate" "$@"; }
@@ -92,7 +92,8 @@ trial_run() {
     local daemon deadline=$((SECONDS + START_SECONDS))
     install -d -o retinagate -g retinagate /run/retinagate
     rm -f /run/retinagate/control.sock
-    setpriv --reuid retinagate --regid retinagate --init-groups env -C / "$BASE/current/bin/retinagate" run 9>&- &
+    setpriv --reuid retinagate --regid retinagate --init-groups --reset-env \
+        env -C / ORT_DISABLE_TELEMETRY=1 "$BASE/current/bin/retinagate" run 9>&- &
     daemon=$!
     until [ -S /run/retinagate/control.sock ] && [[ $(retinagate status --json) == *'"state": "running"'* ]]; do
         if ! kill -0 "$daemon" 2>/dev/null || [ "$SECONDS" -gt "$deadline" ]; then
@@ -106,8 +107,12 @@ trial_run() {
 
 # Makes $1 the running release, or else leaves $2 running.
 switch_to() {
+    trap '' HUP INT PIPE # a dropped login must not leave the door without a daemon
     stop_daemon
-    if [ -n "$2" ]; then cp -a "$STATE" "$BASE/state-before"; fi
+    if [ -n "$2" ] && ! cp -a "$STATE/." "$BASE/state-before"; then
+        start_daemon
+        fail "there is no room for a copy of the store. Nothing was changed."
+    fi
     activate "$1"
     if start_daemon; then
         if [ -n "$2" ]; then ln -sfn "$2" "$BASE/previous"; fi
@@ -118,8 +123,11 @@ switch_to() {
     activate "$2"
     if ! start_daemon; then
         say "Putting back the store as it was, in case its format was changed"
-        find "$STATE" -mindepth 1 -delete
-        cp -a "$BASE/state-before/." "$STATE"
+        mv -T "$BASE/state-before" "$BASE/state-to-put-back" # which outlives an interruption
+        find "$STATE/" -mindepth 1 -delete
+        cp -a "$BASE/state-to-put-back/." "$STATE"
+        sync -f "$STATE"
+        rm -r "$BASE/state-to-put-back"
         start_daemon || fail "the release before does not start either. Run: retinagate doctor"
     fi
     fail "the new daemon did not start, and the release before is back."
@@ -139,7 +147,8 @@ install_or_upgrade() {
     check_box
     build_release "$release"
     prepare_box
-    if [ -z "$(ls -A "$STATE")" ]; then "$release/bin/retinagate" init; fi
+    sync -f "$release"
+    if [ -z "$(ls -A "$STATE")" ]; then "$release/bin/retinagate" init >/dev/null; fi
     switch_to "$release" "$(readlink "$BASE/current" || true)"
     say "Installed $(retinagate --version)"
     has_systemd || say "systemd is not running here: the daemon passed a trial, and starts at the next boot."
@@ -177,6 +186,7 @@ fi
 mkdir -p "$BASE/releases"
 exec 9<"$BASE"
 flock --nonblock 9 || fail "another installer is running"
+[ ! -e "$BASE/state-to-put-back" ] || fail "a rollback was cut short: move $BASE/state-to-put-back to $STATE"
 tidy
 trap tidy EXIT
 "$action"
