@@ -40,9 +40,10 @@ def watch(as_json: Json = False) -> None:
             time.sleep(RECONNECT)
 
 
+def signal_word(signal: str) -> str:
+    return typer.style(f"{signal.replace('_', ' ').upper():<10}", COLOURS.get(signal), bold=True)
+
+
 def _line(notice: dict[str, str]) -> str:
-    word = typer.style(
-        f"{notice['signal'].replace('_', ' ').upper():<10}", COLOURS.get(notice["signal"]), bold=True
-    )
     name = f"{plain(notice['user'])}: " if "user" in notice else ""
-    return f"{notice['time'][11:19]}Z  {word}  {name}{notice['message']}"
+    return f"{notice['time'][11:19]}Z  {signal_word(notice['signal'])}  {name}{notice['message']}"

@@ -79,4 +79,6 @@ def _error_from(message: dict[str, Any]) -> RetinagateError:
         return UnusableImage(message["error"], message["code"])
     if message["exit_status"] == UsageError.exit_status:
         return UsageError(message["error"])
-    return RetinagateError(message["error"])
+    error = RetinagateError(message["error"])
+    error.exit_status = message["exit_status"]
+    return error

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from retinagate.daemon.service import Service
 
 # The modules of `calls/`. Each is imported at its first call, so a light command stays light.
-GROUPS = ("camera", "data", "door", "eyes", "health", "log", "site", "terminal", "users")
+GROUPS = ("camera", "checkup", "data", "door", "eyes", "health", "log", "site", "terminal", "users")
 
 
 def dispatch(service: "Service", caller: Caller, name: str, arguments: Mapping[str, Any]) -> Any:

@@ -1,8 +1,9 @@
 """From a camera's frames to templates and attempts; the door and those who borrow its camera share this."""
 
+import math
 from collections.abc import Callable
 
-from retinagate.access.attempt import FRAME_SPACING, LEAVING, MAX_FRAMES, Attempts, Finding
+from retinagate.access.attempt import FRAME_SPACING, LEAVING, MAX_DURATION, MAX_FRAMES, Attempts, Finding
 from retinagate.access.decision import Reason
 from retinagate.access.replay import fingerprint
 from retinagate.daemon.matcher import same_eye
@@ -12,6 +13,8 @@ from retinagate.recognition.extraction import extract
 from retinagate.recognition.images import Array
 from retinagate.recognition.presence import shows_eye
 from retinagate.recognition.template import Template
+
+SCENERY = MAX_DURATION + 1.0  # s; what stays unusable for longer has had its `retry`, and counts as nobody
 
 # Takes a template and the attempt's bound on compared frames. See `Attempts` for what it returns.
 Examine = Callable[[Template, int], str | Reason | None]
@@ -27,26 +30,34 @@ class Viewfinder:
     """Is anyone there? A lit corridor passes the quick test, so extraction has the last word."""
 
     def __init__(self) -> None:
-        self._no_retina_at: float | None = None
+        self._nobody_at = -math.inf  # when extraction last found nobody
+        self._unusable_since = math.inf
 
     def is_empty(self, frame: Frame) -> bool:
         """A spooled file never is: someone took that picture, and waits for an answer."""
         if frame.single:
             return False
-        if self._no_retina_at is not None and frame.taken - self._no_retina_at < FRAME_SPACING:
+        if not shows_eye(pixels_of(frame)):
+            self._unusable_since = math.inf
             return True
-        return not shows_eye(pixels_of(frame))
+        return frame.taken - self._nobody_at < FRAME_SPACING
 
     def template(self, frame: Frame) -> Template | None:
         """None if nobody is there after all. Raises UnusableImage for an eye that cannot be used."""
-        self._no_retina_at = None
         try:
-            return extract(pixels_of(frame))
+            template = extract(pixels_of(frame))
         except UnusableImage as refusal:
-            if frame.single or refusal.code != Reason.NO_RETINA:
+            if frame.single:
                 raise
-        self._no_retina_at = frame.taken
-        return None
+            if refusal.code == Reason.NO_RETINA:
+                self._unusable_since = math.inf
+            elif frame.taken - self._unusable_since < SCENERY:
+                self._unusable_since = min(self._unusable_since, frame.taken)
+                raise
+            self._nobody_at = frame.taken
+            return None
+        self._unusable_since = math.inf
+        return template
 
 
 class FrameAttempts:

@@ -1,11 +1,13 @@
 """Sets a box up: config, key, store and spool. Whatever exists already is left as it is."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from retinagate.config import Config
 from retinagate.devices.spool_folder import MARKER, prepare_spool
 from retinagate.errors import UsageError
+from retinagate.storage.errors import StoreBusy
 from retinagate.storage.files import make_private_folder, private_file
 from retinagate.storage.keys import create_key_file, key_source, read_key
 from retinagate.storage.store import Store
@@ -28,6 +30,9 @@ def set_up(config: Config) -> list[Path]:
             f"{config.state_dir} holds a store, but its key {key_path} is missing. A new key would not "
             "open it: put the key back, or move the store away and restore a backup."
         )
+    if has_store:
+        with suppress(StoreBusy):  # a running daemon has opened it already
+            Store.open(config.state_dir, read_key(key_path)).close()
     made = []
     make_private_folder(config.state_dir)
     if config.camera.kind == "spool" and _set_up_spool(config.camera.path, config.state_dir):

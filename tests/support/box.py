@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from retinagate.daemon.client import NoDaemon, call_daemon
@@ -14,6 +14,12 @@ from tests.support import eyes
 from tests.support.waiting import DEADLINE, wait_until
 
 RETINAGATE = [sys.executable, "-m", "retinagate.cli.main"]
+
+
+def patched(module, change):
+    """A `command` for `Box.start` that first runs the code `change` inside that module."""
+    script = f"import {module} as module; exec({change!r}, vars(module)); "
+    return [sys.executable, "-c", script + "from retinagate.cli.main import main; main()"]
 
 
 def retinagate(*arguments, expect=0, **options):
@@ -55,6 +61,15 @@ class Box:
     def run(self, *arguments, **options):
         return retinagate("--config", self.config, *arguments, **options)
 
+    def spawn(self, *arguments):
+        """A command that runs on, with pipes for what it prints."""
+        command = [*RETINAGATE, "--config", str(self.config), *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def records(self, **filters):
+        """The audit trail, from the running daemon."""
+        return self.call("log.read", **filters)["records"]
+
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
@@ -87,6 +102,14 @@ class Box:
         """Return the daemon's exit status."""
         self.process.send_signal(how)
         return self.process.wait(DEADLINE)
+
+    @contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def kill(self):
         if self.process:
@@ -133,6 +156,10 @@ class Box:
         before = self.last_decision()
         self.drop(image)
         return wait_until(lambda: (now := self.last_decision()) != before and now, "a decision")
+
+    def answer(self, image):
+        """The reason of the decision on that picture."""
+        return self.present(image)["reason"]
 
     def last_decision(self):
         return self.call("door.last_decision")

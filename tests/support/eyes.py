@@ -28,6 +28,12 @@ def jpeg(image):
     return cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
 
 
+def blurred(eye):
+    import cv2
+
+    return cv2.GaussianBlur(capture(eye), (0, 0), 12)
+
+
 def blank():
     import numpy as np
 

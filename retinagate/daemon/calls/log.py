@@ -1,9 +1,9 @@
 """Reading and checking the audit trail."""
 
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from retinagate.access.audit import Kind
 from retinagate.access.clock import parse_time
@@ -18,7 +18,7 @@ PAGE = 5000  # records to a call, which bounds the daemon's memory
 def read(
     service: Service,
     caller: Caller,
-    after: NonNegativeInt = 0,
+    after: Annotated[int, Field(ge=0, lt=2**63)] = 0,
     since: str | None = None,
     until: str | None = None,
     user: str | None = None,

@@ -1,0 +1,91 @@
+"""The daemon as systemd sees it."""
+
+import signal
+import socket
+
+import pytest
+
+from tests.support.box import patched
+from tests.support.waiting import DEADLINE, wait_until
+
+HANG_AT_A_PICTURE = "STALLED = 10; Reader._read = lambda *_: time.sleep(3600)"
+
+
+@pytest.fixture
+def systemd():
+    """The socket on which systemd hears a `Type=notify` unit."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind("")  # the kernel picks an abstract name
+        listener.settimeout(DEADLINE)
+        yield listener
+
+
+def environment(systemd):
+    return {"NOTIFY_SOCKET": "@" + systemd.getsockname()[1:].decode()}
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
+def test_it_reports_ready_feeds_the_watchdog_and_stops_cleanly(box, systemd, how):
+    box.start(env=environment(systemd), wait=False)
+    assert systemd.recv(100) == b"READY=1"
+    assert box.status()["state"] == "running"
+    assert systemd.recv(100) == b"WATCHDOG=1"
+    assert box.stop(how) == 0
+    assert set(iter(lambda: systemd.recv(100), b"STOPPING=1")) <= {b"WATCHDOG=1"}
+    assert not box.socket.exists()
+    assert [line.split()[2] for line in box.run("log").stdout.splitlines()] == ["started", "stopped"]
+
+
+def test_a_door_loop_that_hangs_starves_the_watchdog_and_ends_the_process(box, systemd):
+    box.start(command=patched("retinagate.daemon.run", HANG_AT_A_PICTURE), env=environment(systemd))
+    box.drop(0)
+    systemd.settimeout(5)
+    with pytest.raises(TimeoutError):
+        while systemd.recv(100) != b"STOPPING=1":
+            pass
+    assert box.process.wait(DEADLINE) == 4
+    assert "stopped working: door" in box.daemon_log()
+
+
+def test_an_attempt_that_crashes_is_a_fault_and_a_run_of_them_ends_the_process(box):
+    box.start(command=patched("retinagate.daemon.frames", "extract = lambda image: 1 / 0"))
+    assert [box.answer(0), box.answer(0)] == ["internal_fault"] * 2
+    box.drop(0)
+    assert box.process.wait(DEADLINE) == 4
+
+
+def test_a_second_daemon_is_refused_and_the_first_goes_on(box):
+    box.start()
+    assert "another retinagate process" in box.run("run", expect=4).stderr
+    assert box.answer(0) == "no_match"
+
+
+def test_a_credential_takes_the_key_files_place(box, tmp_path):
+    credentials = tmp_path / "credentials"
+    credentials.mkdir()
+    box.key_file.rename(credentials / "key")
+    assert "missing" in box.run("run", expect=2).stderr
+    box.start(env={"CREDENTIALS_DIRECTORY": str(credentials)})
+    assert box.json("users", "list") == []  # through the socket, a command needs no key
+
+
+def test_the_trail_is_pruned_to_its_limit_and_still_verifies(make_box):
+    box = make_box(settings="[retention]\naudit_records = 100").start()
+    for _ in range(150):
+        box.call("door.open_once")
+    box.stop()
+    box.start()
+    wait_until(lambda: len(box.records()) <= 101, "the pruning")
+    assert box.json("log", "verify")["intact"]
+
+
+def test_status_carries_health_and_counters(box):
+    box.start().enroll("Ada", 0)
+    assert [box.answer(eye) for eye in (0, 0, 1)] == ["match", "match", "no_match"]
+    status = box.json("status")
+    assert status["counts"] == {"granted": 2, "denied": 1, "retry": 0, "fault": 0}
+    assert 0 < status["latency_ms"]["p50"] <= status["latency_ms"]["p95"]
+    assert (status["people"], status["camera"]["state"], status["problems"]) == (1, "ok", [])
+    assert status["free_disk_bytes"] > 0
+    assert all(status["versions"][part] for part in ("retinagate", "model", "store"))
+    assert "2 granted, 1 denied" in box.run("status").stdout
