@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, PassphraseFile, Yes, confirm, current_config, read_passphrase
 from retinagate.cli.output import report, tell
 from retinagate.errors import RetinagateError, UsageError
-from retinagate.storage.files import make_private_folder, open_for_reading, private_file
+from retinagate.storage.files import open_for_reading, private_file
 
 if TYPE_CHECKING:
     from retinagate.storage.backup import Summary
@@ -82,33 +82,25 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Bring a backup up on this box. Stop the daemon first."""
-    from retinagate.site.administration import after_restore
+    from retinagate.daemon.restoring import restore_box
     from retinagate.storage.backup import Backup
-    from retinagate.storage.database import hold_folder
-    from retinagate.storage.errors import StoreBusy
-    from retinagate.storage.keys import create_key_file, key_source, read_key
 
     config = current_config()
-    key_file = key_source(config.key_file)
+
+    def agree(in_the_way: str | None) -> None:
+        if in_the_way and not replace:
+            raise UsageError(f"{config.state_dir} holds {in_the_way}. To erase it, add --replace.")
+        if in_the_way:
+            tell(f"This erases {in_the_way} in {config.state_dir}.")
+        confirm("Restore it?", yes)
+
     with open_for_reading(file) as source:
         saved = Backup(source, read_passphrase(passphrase_file))
         for line in _describe(saved.summary):
             tell(line)
-        make_private_folder(config.state_dir)
-        try:
-            with hold_folder(config.state_dir):
-                if in_the_way := _what_would_be_lost(config.state_dir, key_file):
-                    if not replace:
-                        raise UsageError(
-                            f"{config.state_dir} holds {in_the_way}. To erase it, add --replace."
-                        )
-                    tell(f"This erases {in_the_way} in {config.state_dir}.")
-                confirm("Restore it?", yes)
-                if not key_file.exists():
-                    create_key_file(key_file, owner_of=config.state_dir)
-                saved.restore(config.state_dir, read_key(key_file), after_restore)
-        except StoreBusy:
-            raise UsageError("The daemon is running. Stop it, then restore.") from None
+        if saved.summary.device_id != config.device_id:
+            tell(f"This box is {config.device_id}: topics and limits to doors go by that name.")
+        restore_box(config, saved, agree)
     text = f"Restored the backup of {saved.summary.time}. People: {saved.summary.people}."
     report(asdict(saved.summary), as_json, text)
 
@@ -122,25 +114,15 @@ def _describe(summary: "Summary") -> Iterator[str]:
     yield f"Anyone disabled or removed since {summary.time} is admitted again."
 
 
-def _what_would_be_lost(state_dir: Path, key_file: Path) -> str | None:
-    """None for no store, or for one that is still as `init` made it."""
-    from retinagate.storage.keys import read_key
-    from retinagate.storage.store import Store
-
-    if not Store.exists(state_dir):
-        return None
-    with suppress(RetinagateError), Store.open_held(state_dir, read_key(key_file)) as store:
-        return None if store.is_unused else f"a store with {len(store.people)} people and its audit trail"
-    return "a store that cannot be opened"
-
-
 @key_app.command()
 def rotate(
     output: Annotated[
         Path | None,
         typer.Option(help="Write the new key here, to install it yourself as a systemd credential."),
     ] = None,
-    yes: Yes = False,
+    _yes: Annotated[
+        bool, typer.Option("--yes", "-y", hidden=True)
+    ] = False,  # nothing is lost, so nothing is asked
     as_json: Json = False,
 ) -> None:
     """Change the key. The old one works until the new one has opened the store."""
@@ -150,12 +132,14 @@ def rotate(
     with _one_rotation(None if output else path):
         with private_file(path, owner_of=None if output else path, replace=not output) as file:
             file.write(key_text(key))
+            if not output:  # the daemon may read it through its group
+                os.fchmod(file.fileno(), path.stat().st_mode & 0o640)
             ask("data.offer_key", key=key.hex())
         complete = not output and ask("data.confirm_key", key=key.hex())
     text = f"The new key is in {path}. " + (
         "The old one no longer opens the store."
         if complete
-        else "The old one works until the daemon has started with the new one as its credential."
+        else "Restart the daemon with it as its credential: the old key works until then."
     )
     report({"key_file": str(path), "complete": complete}, as_json, text)
 

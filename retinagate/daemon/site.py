@@ -19,7 +19,7 @@ class SiteMember:
     def __init__(self, service: "Service") -> None:
         self._service = service
         self._peer: Peer | None = None
-        self._changing = threading.Event()
+        self._pauses: list[None] = []  # one for each command that waits or works
         self._running = threading.Lock()  # held while a peer may write to the store
 
     def start(self) -> None:
@@ -29,12 +29,12 @@ class SiteMember:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """For joining and leaving: no message of the old site may be acted on afterwards."""
-        self._changing.set()
+        self._pauses.append(None)
         try:
             with self._running:
                 yield
         finally:
-            self._changing.clear()
+            self._pauses.pop()
 
     def status(self) -> dict[str, Any] | None:
         store, config, peer = self._service.store, self._service.config, self._peer
@@ -64,7 +64,7 @@ class SiteMember:
             with self._running:
                 if peer := self._make_peer():
                     self._peer = peer
-                    peer.run(lambda: stopping.is_set() or self._changing.is_set())
+                    peer.run(lambda: stopping.is_set() or bool(self._pauses))
                     self._peer = None
             stopping.wait(0.2)
 

@@ -3,6 +3,7 @@
 import json
 import secrets
 import time
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -30,7 +31,8 @@ class Door(Peer):
         super().__init__(store, Link(mqtt, f"retinagate-{role.device_id}-site", will), role.identity)
         self._role, self._key = role, bytes.fromhex(role.door_key)
         self._roster = replica.load_roster(store, self.identity)
-        self._people: dict[str, Standing] = {}
+        self._people: dict[str, Standing] = {}  # as the list has them
+        self._out_of_step: set[str] = set()  # those whom the store has otherwise
         self._offers: list[Roster] = []  # heard and not yet weighed
         self._nonce = secrets.token_hex(16)
         self._echo = ""
@@ -80,9 +82,12 @@ class Door(Peer):
 
     def _prepare(self) -> None:
         if self._roster:
-            self._want_missing(self._read(self._roster))
+            self._people = self._read(self._roster)
+            self._want_missing(self._people.keys())
         else:
             replica.forget_roster(self.store)  # matters if the stored list was damaged
+        entries = self.store.people.entries().items()
+        self._out_of_step = {each for each, e in entries if self._people.get(each) != (e.version, e.enabled)}
         self._prepared = True
 
     def _on_roster(self, message: Message) -> None:
@@ -117,10 +122,17 @@ class Door(Peer):
             if not covers(mine, roster.position):
                 self._take_revocations(roster)
         elif roster.position != mine and not self._role.expelled:
-            people = self._read(roster)
-            replica.follow(self.store, roster, people)
-            self._want_missing(people)
-            self._roster = roster
+            self._follow(roster)
+
+    def _follow(self, roster: Roster) -> None:
+        """Looks only at those whom the new list changes: a revocation must not wait for a walk over everyone."""
+        before, people = self._people, self._read(roster)
+        concerned = {each for each, standing in people.items() if before.get(each) != standing}
+        concerned |= before.keys() - people.keys() | self._out_of_step
+        replica.follow(self.store, roster, people, concerned)
+        self._people, self._out_of_step = people, set()
+        self._want_missing(concerned)
+        self._roster = roster
 
     def _expels(self, roster: Roster) -> bool:
         invitation = self._role.invitation
@@ -146,14 +158,18 @@ class Door(Peer):
                 version, enabled = people.get(person_id, (entry.version, not newer))
                 if entry.enabled and (not enabled or (newer and version != entry.version)):
                     replica.set_standing(self.store, person_id, (entry.version, False))
+                    self._out_of_step.add(person_id)
 
     def _read(self, roster: Roster) -> dict[str, Standing]:
         return roster.people(roster.site_key(self._role.device_id, self._key))
 
-    def _want_missing(self, people: dict[str, Standing]) -> None:
-        self._people = people
-        held = {each for each, entry in self.store.people.entries().items() if not entry.awaiting_update}
-        self.fetcher.want({each: people[each] for each in people.keys() - held})
+    def _want_missing(self, concerned: Set[str]) -> None:
+        wanted = {}
+        for person_id in concerned | self.fetcher.wanted.keys():
+            entry = self.store.people.entry(person_id)
+            if person_id in self._people and (entry is None or entry.awaiting_update):
+                wanted[person_id] = self._people[person_id]
+        self.fetcher.want(wanted)
 
     def _mend(self, damaged: set[str]) -> None:
         with self.store.transaction():
@@ -164,7 +180,7 @@ class Door(Peer):
                     replica.set_standing(self.store, person_id, (standing[0], enabled))
                 else:
                     self.store.people.discard(person_id, replica.ACTOR)
-        self._want_missing(self._people)
+        self._want_missing(damaged)
 
     def _report(self) -> Report:
         if self._roster is None:

@@ -1,7 +1,7 @@
 """Makes a store's people agree with a signed list, and takes in the records that the list names."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -27,10 +27,12 @@ def load_roster(store: Store, identity: Identity) -> Roster | None:
     return None
 
 
-def follow(store: Store, roster: Roster, people: Mapping[str, Standing]) -> None:
+def follow(store: Store, roster: Roster, people: Mapping[str, Standing], concerned: Iterable[str]) -> None:
     with store.transaction():
-        for person_id, entry in store.people.entries().items():
-            standing = people.get(person_id)
+        for person_id in concerned:
+            entry, standing = store.people.entry(person_id), people.get(person_id)
+            if entry is None:
+                continue
             if standing is None:
                 store.people.discard(person_id, ACTOR)
             elif entry.awaiting_update or standing != (entry.version, entry.enabled):

@@ -16,6 +16,7 @@ from retinagate.site.publisher import Interrupted, Publisher
 from retinagate.site.replica import ACTOR
 from retinagate.site.report import Report, open_report
 from retinagate.site.roster import Roster
+from retinagate.storage.directory import Entry
 from retinagate.storage.sealing import encode
 from retinagate.storage.store import Store
 
@@ -39,6 +40,7 @@ class Station(Peer):
         self._listening_since = 0.0
         self._shown: dict[str, Any] | None = None
         self._call, self._repair, self._nudge, self._show = Timer(1), Timer(2), Timer(2), Timer(0.25)
+        self._want_lost_records(store.people.entries())
         handlers = {
             "availability": self._on_presence,
             "report": self._on_report,
@@ -91,7 +93,11 @@ class Station(Peer):
             with self.store.transaction():
                 adopt(self.store, require_station(self.store), self._offers[0])
             del self._offers[0]
+            self._want_lost_records(self.store.people.entries())
         role = require_station(self.store)
+        if wants := self.fetcher.advance(time.monotonic()):
+            doors = sorted(self.progress.online & role.doors.keys())
+            self._send_call(publisher, role, secrets.choice(doors or [""]), wants)
         if role.adopting:
             self._hear_doors(publisher, role)
             return
@@ -103,9 +109,6 @@ class Station(Peer):
         elif self._repair.due():  # someone put an old list there, or wiped it
             self._publish(publisher, self._roster)
         self._answer_doors(publisher, self._roster)
-        if wants := self.fetcher.advance(time.monotonic()):
-            doors = sorted(self.progress.online & role.doors.keys())
-            self._send_call(publisher, role, secrets.choice(doors or [""]), wants)
         publisher.advance()
         if publisher.busy:
             self.wake.set()
@@ -126,8 +129,12 @@ class Station(Peer):
             role = require_station(self.store)
             position, entries = role.position(self.store), self.store.people.entries()
         people = {each: (entry.version, entry.enabled) for each, entry in entries.items()}
-        self.fetcher.want({each: people[each] for each, entry in entries.items() if entry.awaiting_update})
+        self._want_lost_records(entries)
         return Roster.issue(self._authority, position, role.key_number, role.doors, people)
+
+    def _want_lost_records(self, entries: dict[str, Entry]) -> None:
+        """Those that an adopted list names and the backup did not hold."""
+        self.fetcher.want({each: (e.version, e.enabled) for each, e in entries.items() if e.awaiting_update})
 
     def _publish(self, publisher: Publisher, roster: Roster) -> None:
         publisher.publish_roster(roster)

@@ -30,6 +30,8 @@ class AuditTrail:
         self.chain = Chain(database, ledger, key)
         self._database, self._ledger, self._directory = database, ledger, directory
         self._runs: dict[Event, _Run] = {}
+        self._runs_before: dict[Event, _Run] | None = None  # the transaction, in case it fails
+        database.on_end.append(self._settle)
         self._delivered: int = ledger.get("audit_delivered", 0)
         self._watchers: list[Callable[[], object]] = []
 
@@ -45,11 +47,13 @@ class AuditTrail:
             self.flush(everything=not event.coalesces)
             self._write(event, 1)
             if event.coalesces:
-                self._database.after_commit(lambda: self._begin_run(like))
+                self._runs[like] = _Run(time.monotonic())
 
     def flush(self, *, everything: bool) -> None:
         """Write the counts of runs that are over, and how far delivery has come."""
         with self._database.transaction():
+            if self._runs_before is None:
+                self._runs_before = dict(self._runs)
             for event, run in list(self._runs.items()):
                 if everything or time.monotonic() - run.began >= COALESCING_WINDOW:
                     if run.repeats:
@@ -112,9 +116,10 @@ class AuditTrail:
     def watch(self, callback: Callable[[], object]) -> None:
         self._watchers.append(callback)
 
-    def _begin_run(self, event: Event) -> None:
-        with self._database.lock:
-            self._runs.setdefault(event, _Run(time.monotonic()))
+    def _settle(self, committed: bool) -> None:
+        if not committed and self._runs_before is not None:
+            self._runs = self._runs_before
+        self._runs_before = None
 
     def _write(self, event: Event, count: int) -> None:
         now = iso(datetime.now(UTC))

@@ -53,7 +53,7 @@ class Database:
         self.path = path
         self.lock = threading.RLock()
         self.before_commit: Callable[[], None] = lambda: None
-        self.on_rollback: list[Callable[[], None]] = []
+        self.on_end: list[Callable[[bool], None]] = []  # told, under the lock, whether it was committed
         self._read_only = read_only
         self._connection: sqlite3.Connection | None = None
         self._after_commit: list[Callable[[], object]] | None = None  # None outside a transaction
@@ -98,6 +98,8 @@ class Database:
 
     def execute(self, statement: str, *parameters: object) -> None:
         assert self._after_commit is not None, "writes belong in a transaction"
+        if not self._connect().in_transaction:  # SQLite gave it up after an error that a caller survived
+            raise StoreUnwritable(f"cannot write to {self.path}. Check that its disk has space")
         self.rows(statement, *parameters)
 
     @contextmanager
@@ -110,16 +112,19 @@ class Database:
             if self._read_only:
                 raise StoreUnwritable("a snapshot cannot be changed")
             callbacks = self._after_commit = []
+            committed = False
             try:
                 self.rows("BEGIN IMMEDIATE")
                 yield
                 self.before_commit()
                 self.rows("COMMIT")
-            except BaseException:
-                self._roll_back()
-                raise
+                committed = True
             finally:
                 self._after_commit = None
+                if not committed:
+                    self._roll_back()
+                for settle in self.on_end:
+                    settle(committed)
             self.scrub()
         for callback in callbacks:  # outside the lock, as they take locks of their own
             callback()
@@ -173,8 +178,6 @@ class Database:
         if self._stuck_read_only:
             self._stuck_read_only = False
             self._disconnect()
-        for callback in self.on_rollback:
-            callback()
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
         code = getattr(error, "sqlite_errorname", "")

@@ -34,7 +34,8 @@ class Directory:
     def __init__(self, database: Database, ledger: Ledger) -> None:
         self._database, self._ledger = database, ledger
         self._ids_by_name: dict[str, str] | None = None
-        database.on_rollback.append(self._forget_names)
+        self._changed = False
+        database.on_end.append(self._settle)
 
     def get(self, person_id: str) -> Entry | None:
         with self._database.lock:
@@ -54,6 +55,7 @@ class Directory:
             if entry:
                 page[person_id] = entry
             self._ledger.set_document(f"people {person_id[:2]}", page)
+            self._changed = True
             if self._ids_by_name is not None:
                 if old and self._ids_by_name.get(name_key(old.name)) == person_id:
                     del self._ids_by_name[name_key(old.name)]
@@ -75,5 +77,7 @@ class Directory:
         except BrokenSeal:
             return {}  # its people's rows are now unaccounted for, and are reported as damaged
 
-    def _forget_names(self) -> None:
-        self._ids_by_name = None
+    def _settle(self, committed: bool) -> None:
+        if self._changed and not committed:
+            self._ids_by_name = None
+        self._changed = False

@@ -6,6 +6,7 @@ from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import Now
 from retinagate.access.decision import Outcome
 from retinagate.storage import audit
+from retinagate.storage.errors import StoreUnwritable
 from retinagate.storage.retention import Retention
 from retinagate.storage.store import Store
 from tests.storage.helpers import KEY, enrol, sql
@@ -80,6 +81,16 @@ def test_repeated_faults_coalesce_and_none_is_uncounted(store, monkeypatch):
     monkeypatch.setattr(audit, "COALESCING_WINDOW", 0)
     run_for(store, 0, Retention())
     assert [record.count for record in store.audit.read()] == [1, 999, 1, 1, 1, 2]
+
+
+def test_a_failed_write_loses_no_count(store):
+    for _ in range(3):
+        store.record(FAULT)
+    with pytest.raises(StoreUnwritable), store.transaction():
+        fill(store, 1)
+        raise StoreUnwritable("the disk is full")
+    fill(store, 1)
+    assert [record.count for record in store.audit.read()] == [1, 2, 1] and store.audit.verify().intact
 
 
 def test_the_trail_is_bounded_and_still_verifies(store, state):

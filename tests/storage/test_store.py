@@ -125,6 +125,13 @@ def test_a_full_disk_changes_nothing_and_the_store_recovers(store):
     assert store.audit.verify().records == 2 and store.people.check() == set()
 
 
+def test_nothing_is_written_after_sqlite_has_given_a_transaction_up(store, state):
+    with pytest.raises(StoreUnwritable), store.transaction():
+        store.database.rows("ROLLBACK")
+        store.record(Event(Kind.DECISION))
+    assert sql(state, "SELECT * FROM audit") == []
+
+
 def test_a_read_only_spell_passes(store):
     store.database.rows("PRAGMA query_only = ON")
     with pytest.raises(StoreUnwritable):

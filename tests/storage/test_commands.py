@@ -1,0 +1,109 @@
+"""`backup`, `restore` and `key rotate` as an operator runs them."""
+
+import os
+import resource
+import shutil
+import signal
+
+import pytest
+
+
+@pytest.fixture
+def phrase(tmp_path):
+    (tmp_path / "phrase").write_bytes("\ufeffcorrect horse\r\n".encode())
+    return "--passphrase-file", tmp_path / "phrase"
+
+
+def test_a_running_door_is_backed_up_and_comes_up_on_a_bare_box(box, make_box, phrase, tmp_path):
+    file = tmp_path / "door.backup"
+    box.start().enroll("Ada", 0)
+    box.enroll("Ben", 1)
+    box.run("users", "disable", "Ben")
+    assert box.status()["last_backup"] is None
+    box.run("backup", file, *phrase)
+    assert box.status()["last_backup"] and file.stat().st_mode & 0o077 == 0
+    assert "Stop it" in box.run("restore", file, *phrase, "--replace", "--yes", expect=2).stderr
+
+    new = make_box("new-box", init=False)
+    declined = new.run("restore", file, *phrase, input="n\n", expect=2).stderr
+    assert "front-door, made 20" in declined and "Ada" in declined and "Ben" not in declined
+    assert not new.key_file.exists()
+    assert new.json("restore", file, *phrase, "--yes")["admits"] == ["Ada"]
+    new.start()
+    assert [new.present(eye)["reason"] for eye in (0, 1, 2)] == ["match", "disabled", "no_match"]
+    new.run("log", "verify")
+
+
+def test_restore_erases_a_used_store_only_when_told_to(box, make_box, phrase, tmp_path):
+    file = tmp_path / "door.backup"
+    box.enroll("Ada", 0)
+    box.run("backup", file, *phrase)
+    make_box("just-initialised").run("restore", file, *phrase, "--yes")
+    box.enroll("Ben", 1)
+    assert "--replace" in box.run("restore", file, *phrase, "--yes", expect=2).stderr
+    box.key_file.unlink()
+    assert "cannot be opened" in box.run("restore", file, *phrase, "--yes", expect=2).stderr
+    box.run("restore", file, *phrase, "--yes", "--replace")
+    assert [person["name"] for person in box.json("users", "list")] == ["Ada"]
+
+
+def test_backup_overwrites_only_a_backup_and_only_with_a_whole_one(box, phrase, tmp_path):
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    folder = tmp_path / "backups"
+    folder.mkdir()
+    file = folder / "door.backup"
+    assert "not a backup" in box.run("backup", box.key_file, *phrase, "--yes", expect=2).stderr
+    box.run("backup", file, *phrase)
+    first = file.read_bytes()
+    box.run("backup", file, *phrase, expect=2)
+    box.enroll("Ada", 0)
+    box.enroll("Ben", 1)
+    failure = box.run("backup", file, *phrase, "--yes", expect=4, preexec_fn=small_disk).stderr
+    assert "cannot write the backup" in failure
+    assert list(folder.iterdir()) == [file] and file.read_bytes() == first
+
+
+def test_a_folder_keeps_this_boxs_newest_backups(box, phrase, tmp_path):
+    folder = tmp_path / "backups"
+    folder.mkdir()
+    kept = {"front-door-29990101T000000Z.backup", "front-door-2-20010101T000000Z.backup", "notes.txt"}
+    for name in (*kept, "front-door-29980101T000000Z.backup"):
+        (folder / name).touch()
+    written = box.json("backup", folder, *phrase, "--keep", 2)["file"]
+    assert {str(path) for path in folder.iterdir()} == {written, *(str(folder / name) for name in kept)}
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_rotation_ends_the_old_key(box, running):
+    box.enroll("Ada", 0)
+    old = box.key_file.read_text()
+    if running:
+        box.start()
+    assert box.json("key", "rotate")["complete"]
+    assert box.key_file.read_text() != old and box.key_file.stat().st_mode & 0o077 == 0
+    box.kill()
+    assert box.start().present(0)["reason"] == "match"
+    box.stop()
+    box.key_file.write_text(old)
+    assert "does not open" in box.run("users", "list", expect=2).stderr
+
+
+def test_with_a_credential_the_old_key_works_until_the_new_one_is_installed(box, tmp_path):
+    credentials = tmp_path / "credentials"
+    credentials.mkdir()
+    systemd = {"CREDENTIALS_DIRECTORY": str(credentials)}
+    box.key_file.rename(credentials / "key")
+    shutil.copy(credentials / "key", tmp_path / "old")
+    box.start(env=systemd)
+    assert "--output" in box.run("key", "rotate", expect=2).stderr
+    assert not box.json("key", "rotate", "--output", tmp_path / "new")["complete"]
+    for key in ("old", "new"):
+        box.stop()
+        shutil.copy(tmp_path / key, credentials / "key")
+        box.start(env=systemd)
+    box.stop()
+    shutil.copy(tmp_path / "old", credentials / "key")
+    assert "does not open" in box.run("users", "list", expect=2, env=os.environ | systemd).stderr
