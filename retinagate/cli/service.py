@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -29,7 +30,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Create the config, key and store. Overwrites nothing."""
-    from retinagate.config import DEFAULT_CONFIG_FILE, find_config, load_config, parse_config
+    from retinagate.config import DEFAULT_CONFIG_FILE, find_config, load_config
     from retinagate.config.schema import SYSTEM_STATE_DIR
     from retinagate.config.starter import starter_config
     from retinagate.daemon.setup import set_up, write_config
@@ -43,9 +44,8 @@ def init(
             text = starter_config(source or f"spool:{SYSTEM_STATE_DIR / 'spool'}", device_id)
         else:
             text = starter_config(source or "spool:spool", device_id, state_dir="state", key_file="key")
-        parse_config(text, path.parent)
         try:
-            write_config(path, text, secret="://" in (source or ""))
+            write_config(path, text)
         except PermissionError:
             raise UsageError(f"You may not create {path}. Run this as root, or give --dir FOLDER.") from None
         made.append(path)
@@ -62,18 +62,21 @@ def init(
 @app.command()
 def run() -> None:
     """Run the door until SIGTERM or Ctrl-C."""
-    config = current_config()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the daemon is up, it just breaks off
     os.umask(0o077)
     with_time = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)sZ "
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(
         level=logging.INFO, format=f"{with_time}%(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S"
     )
-    from retinagate.daemon.run import run as run_daemon
-
     status = 0
     try:
+        config = current_config()
+        from retinagate.daemon.run import run as run_daemon
+
         run_daemon(config)
+    except KeyboardInterrupt:
+        pass
     except RetinagateError as error:
         logging.error("%s", error)
         status = error.exit_status

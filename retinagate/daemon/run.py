@@ -35,6 +35,7 @@ SLOW = 3.0  # s without progress, after which systemd's watchdog goes unfed
 STALLED = 25.0  # s without progress, after which the daemon gives up by itself
 LOCK_WAIT = 3.0  # s for a command that holds the store to end
 STOP_LIMIT = 10.0  # s for an orderly stop
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 class Part(Protocol):
@@ -45,8 +46,6 @@ class Part(Protocol):
 def run(config: Config) -> None:
     """Returns after SIGTERM or SIGINT. Raises when only a new process can mend the door."""
     with _open_service(config) as service, ExitStack() as started:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: service.stopping.set())
         daemon = Daemon(service, started)
         try:
             daemon.start()
@@ -82,6 +81,8 @@ class Daemon:
         self._start_control()
         self._parts["camera"] = camera = open_camera(config.camera)
         reader = Reader(service, camera)  # loads the gallery, which is most of the start
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: service.stopping.set())
         camera.start()
         self._started.callback(camera.stop)
         service.reader, service.state = reader, "running"
@@ -111,7 +112,7 @@ class Daemon:
                 notify("WATCHDOG=1")
 
     def begin_stopping(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         last_resort = threading.Timer(STOP_LIMIT, os._exit, [RetinagateError.exit_status])
         last_resort.daemon = True

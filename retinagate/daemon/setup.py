@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from retinagate.config import Config
+from retinagate.config import Config, parse_config
 from retinagate.devices.spool_folder import MARKER, prepare_spool
 from retinagate.errors import UsageError
 from retinagate.storage.errors import StoreBusy
@@ -13,12 +13,12 @@ from retinagate.storage.keys import create_key_file, key_source, read_key
 from retinagate.storage.store import Store
 
 
-def write_config(path: Path, text: str, *, secret: bool) -> None:
-    """A login reads the config too, so it is private only if it may hold a password."""
+def write_config(path: Path, text: str) -> None:
+    """Private, since passwords may go into it. A bad one is not written."""
+    state_dir = parse_config(text, path.parent).state_dir
     path.parent.mkdir(parents=True, exist_ok=True)
-    with private_file(path) as file:
+    with private_file(path, owner_of=state_dir if state_dir.exists() else None) as file:
         file.write(text.encode())
-        os.fchmod(file.fileno(), 0o600 if secret else 0o644)
 
 
 def set_up(config: Config) -> list[Path]:

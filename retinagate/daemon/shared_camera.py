@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import partial
 
 from retinagate.devices.camera import Camera
 from retinagate.errors import RetinagateError
 
-PATIENCE = 1.0  # s before a borrower is told why it waits
+PATIENCE = 1.5  # s before a borrower is told why it waits
 
 
 class CameraBusy(RetinagateError):
@@ -16,37 +17,53 @@ class CameraBusy(RetinagateError):
 
 
 class SharedCamera:
+    """The camera always returns to the door, which waits for one borrower's eye to leave before the next."""
+
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
-        self._wanted = threading.Lock()  # held by the one borrower, from its asking to its return
-        self._in_use = threading.Lock()
-        self._in_use.acquire()
-        self._door_has_it = True
+        self._turn = threading.Lock()  # held by the one borrower, from its asking to its return
+        self._changed = threading.Condition()
+        self._asked = self._lent = False
 
     def door_may_read(self, idle: bool) -> bool:
         """For the door's thread, before each frame."""
-        if not self._door_has_it:
-            self._door_has_it = not self._wanted.locked() and self._in_use.acquire(blocking=False)
-        elif idle and self._wanted.locked():
-            self._door_has_it = False
-            self._in_use.release()
-        return self._door_has_it
+        with self._changed:
+            if idle and self._asked:
+                self._asked, self._lent = False, True
+                self._changed.notify()
+            return not self._lent
 
     @contextmanager
     def borrow(self, timeout: float, say: Callable[[str], None]) -> Iterator[Camera]:
         deadline = time.monotonic() + timeout
-        with ExitStack() as held:
-            for lock, advice, failure in (
-                (self._wanted, "Waiting for the camera.", "Another command is using the camera."),
-                (self._in_use, "Step back from the camera first.", "Someone stayed in front of the camera."),
-            ):
-                if not lock.acquire(timeout=min(timeout, PATIENCE)):
-                    say(advice)
-                    if not lock.acquire(timeout=max(0.0, deadline - time.monotonic())):
-                        raise CameraBusy(failure)
-                held.callback(lock.release)
-            held.callback(self._drop_leftovers)
-            yield self.camera
+
+        def wait(step: Callable[[float], bool], advice: str, failure: str) -> None:
+            if not step(min(timeout, PATIENCE)):
+                say(advice)
+                if not step(max(0.0, deadline - time.monotonic())):
+                    raise CameraBusy(failure)
+
+        wait(
+            partial(self._turn.acquire, True),
+            "Waiting for the camera.",
+            "Another command is using the camera.",
+        )
+        try:
+            wait(self._ask_door, "Step back from the camera first.", "Someone stayed in front of the camera.")
+            try:
+                yield self.camera
+            finally:
+                self._drop_leftovers()
+        finally:
+            self._lent = False
+            self._turn.release()
+
+    def _ask_door(self, timeout: float) -> bool:
+        with self._changed:
+            self._asked = True
+            self._changed.wait_for(lambda: self._lent, timeout)
+            self._asked = False
+            return self._lent
 
     def _drop_leftovers(self) -> None:
         """Pictures that were taken for the borrower must not open the door."""

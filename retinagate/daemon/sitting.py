@@ -2,17 +2,22 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Annotated
+
+from pydantic import Field
 
 from retinagate.access.attempt import Finding
-from retinagate.access.decision import Reason
+from retinagate.access.decision import Outcome, Reason
 from retinagate.daemon.frames import Examine, FrameAttempts, Viewfinder, pixels_of
-from retinagate.daemon.protocol import Caller
+from retinagate.daemon.protocol import Caller, CallerGone
 from retinagate.daemon.service import Service
 from retinagate.devices.camera import Camera, Frame
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.recognition.images import Array
 from retinagate.recognition.template import Template
+
+Seconds = Annotated[float, Field(gt=0, le=600)]
 
 POLL = 0.1  # s between looks at the caller, the clock and the camera's health
 ADVICE_SPACING = 1.5  # s; a person cannot read faster
@@ -38,22 +43,24 @@ class Sitting:
         """One attempt as at the door. Unusable pictures bring advice, and the wait goes on."""
         self._caller.say("Look into the camera.")
         frames = FrameAttempts(examine, seen)
-        for frame in self._frames():
-            finding = frames.take(frame)
-            if finding and finding.reason.outcome == "retry":
-                self._advise(UnusableImage(finding.reason.message, finding.reason), frame)
-                frames.attempts.abandon()
-            elif finding:
-                return finding
+        with suppress(CallerGone):  # hanging up must not keep a failure from being counted
+            for frame in self._frames():
+                finding = frames.take(frame)
+                if finding and finding.reason.outcome is Outcome.RETRY:
+                    self._advise(UnusableImage(finding.reason.message, finding.reason), frame)
+                    frames.attempts.abandon()
+                elif finding:
+                    return finding
         if (finding := frames.attempts.finish()) and finding.reason is Reason.NO_MATCH:
             return finding
         raise self._timed_out()
 
     def capture(self, spacing: float, keep: Callable[[Template, Array], None]) -> None:
         """Offer eyes to `keep` until it raises no UnusableImage; live ones only after `spacing` s."""
+        is_live = self._service.config.camera.kind in ("device", "stream")
         view, not_before = Viewfinder(), time.monotonic() + spacing
         for frame in self._frames():
-            if view.is_empty(frame) or not (frame.single or frame.taken >= not_before):
+            if view.is_empty(frame) or (is_live and frame.taken < not_before):
                 continue
             try:
                 if template := view.template(frame):
@@ -71,8 +78,11 @@ class Sitting:
                 raise RetinagateError("The daemon is stopping.")
             if frame := self._camera.next_frame(POLL):
                 yield frame
-            elif problem := self._camera.health().problem:
-                raise RetinagateError(problem)
+            health = self._camera.health()
+            if health.problem:
+                raise RetinagateError(health.problem)
+            if health.state == "ended":
+                return
 
     def _advise(self, refusal: UnusableImage, frame: Frame) -> None:
         self._refusal = UnusableImage(refusal.reason, refusal.code)  # without the traceback and its pixels

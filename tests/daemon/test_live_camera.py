@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from retinagate.daemon.client import call_daemon
 from retinagate.errors import RetinagateError
 from tests.support import scenes
 from tests.support.waiting import DEADLINE, wait_until
@@ -56,6 +57,20 @@ def test_an_eye_that_came_for_the_door_serves_no_login(live, camera):
     with pytest.raises(RetinagateError, match="stayed in front of the camera"):
         live.call("terminal.login", account="ada", service="login", timeout=2)
     assert decisions(live) == [("match", "Ada")]
+
+
+def test_one_look_serves_one_login_only(live, camera, at_the_camera):
+    live.enroll("Ada", 0, "--account", "ada")
+    arguments = {"account": "ada", "service": "login", "timeout": 8}
+    first = at_the_camera(live, "terminal.login", **arguments)
+
+    def lean_in(text):  # once the second is queued behind the first
+        camera.show(ada)
+
+    ada = scenes.drifting(0)
+    with pytest.raises(RetinagateError, match="stayed in front of the camera"):
+        call_daemon(live.socket, "terminal.login", arguments, say=lean_in)
+    assert first.result()["match"]
 
 
 def test_the_door_gets_the_camera_back_from_a_command_that_is_killed_or_times_out(live, camera):
@@ -116,6 +131,16 @@ def test_a_recording_is_replayed_and_left_as_it_was(make_box, tmp_path):
     wait_until(lambda: box.status()["camera"]["state"] == "ended")
     assert decisions(box) == [("match", "Ada")]
     assert len(list(clip.iterdir())) == len(frames)
+
+
+def test_a_short_recording_can_be_enrolled(make_box, tmp_path):
+    clip = tmp_path / "clip"
+    clip.mkdir()
+    for number, frame in enumerate(scenes.take(4, scenes.drifting(0))):
+        (clip / f"{number}.jpg").write_bytes(frame)
+    box = make_box(source=f"replay:{clip}")
+    box.run("enroll", "Ada", "--consent", "--captures", "4", "--timeout", "600", expect=3)
+    assert box.json("enroll", "Ada", "--consent")["tested"]
 
 
 def test_a_failed_test_capture_saves_nothing_and_spare_pictures_open_nothing(box, at_the_camera):

@@ -36,6 +36,15 @@ def test_it_reports_ready_feeds_the_watchdog_and_stops_cleanly(box, systemd, how
     assert [line.split()[2] for line in box.run("log").stdout.splitlines()] == ["started", "stopped"]
 
 
+def test_a_long_start_answers_status_opens_nothing_and_can_be_stopped(box):
+    slow = patched("retinagate.daemon.matcher", "warm_up = lambda: __import__('time').sleep(3600)")
+    box.start(command=slow, wait=False)
+    wait_until(box.socket.exists)
+    assert box.json("status")["state"] == "starting"
+    assert "not ready" in box.run("door", "open", expect=4).stderr
+    assert box.stop() == 0
+
+
 def test_a_door_loop_that_hangs_starves_the_watchdog_and_ends_the_process(box, systemd):
     box.start(command=patched("retinagate.daemon.run", HANG_AT_A_PICTURE), env=environment(systemd))
     box.drop(0)

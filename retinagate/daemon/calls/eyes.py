@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from retinagate.access import policy
 from retinagate.access.audit import Event, Kind
@@ -17,13 +15,11 @@ from retinagate.daemon.calls.users import describe, is_callers_account, parse_li
 from retinagate.daemon.matcher import id_of, same_eye
 from retinagate.daemon.protocol import Caller, Refused, call
 from retinagate.daemon.service import Service
-from retinagate.daemon.sitting import sitting
+from retinagate.daemon.sitting import Seconds, sitting
 from retinagate.errors import UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.template import Template
 from retinagate.storage.errors import DamagedRecord
-
-Seconds = Annotated[float, Field(gt=0, le=600)]
 
 
 @call()

@@ -1,8 +1,6 @@
 """A login at the box's terminal. It passes the door's policy and lockout, and opens no door."""
 
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Kind
@@ -11,7 +9,7 @@ from retinagate.daemon.calls.users import is_callers_account
 from retinagate.daemon.matcher import id_of
 from retinagate.daemon.protocol import Caller, Refused, call
 from retinagate.daemon.service import Service
-from retinagate.daemon.sitting import sitting
+from retinagate.daemon.sitting import Seconds, sitting
 from retinagate.recognition.template import Template
 
 MAX_HOLD = 30.0  # s for which someone who is no operator may keep the camera from the door
@@ -19,7 +17,7 @@ MAX_HOLD = 30.0  # s for which someone who is no operator may keep the camera fr
 
 @call(anyone=True)
 def login(
-    daemon: Service, caller: Caller, account: str, service: str, timeout: Annotated[float, Field(gt=0)] = 10
+    daemon: Service, caller: Caller, account: str, service: str, timeout: Seconds = 10
 ) -> dict[str, Any]:
     """`service` is PAM's."""
     if not (caller.trusted or is_callers_account(caller, account)):
@@ -44,6 +42,8 @@ def verify_live(
         return service.gate.barrier() or id_of(service.matcher.verify(person_id, template, frames))
 
     if barrier := service.gate.barrier():  # no prompt for what cannot succeed
+        if not caller.trusted:  # unaudited, or any account could flood the trail
+            return Decision(barrier, service.now().wall)
         return service.gate.judge(Finding(barrier), kind, caller.actor, detail)
     with sitting(service, caller, min(timeout, MAX_HOLD)) as turn:
         return service.gate.judge(turn.attempt(examine, service.store.has_seen), kind, caller.actor, detail)
