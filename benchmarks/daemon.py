@@ -92,7 +92,8 @@ class Rig(ExitStack):
             systemd.settimeout(600)
             began = time.perf_counter()
             self.box.start(env={"NOTIFY_SOCKET": address}, wait=False)
-            assert systemd.recv(100) == b"READY=1"
+            while systemd.recv(100) != b"READY=1":
+                pass
             took = time.perf_counter() - began
         Path(address).unlink()
         self.box.wait_online()

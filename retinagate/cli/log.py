@@ -29,8 +29,11 @@ def read(
         str | None, typer.Option(metavar="DATE", help="Up to this moment, or day's end.")
     ] = None,
     user: Annotated[str | None, typer.Option("--user", "--person", help="Only this person's.")] = None,
-    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False)] = None,
-    kind: Annotated[Kind | None, typer.Option(case_sensitive=False, metavar="KIND")] = None,
+    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False, help="Only this outcome.")] = None,
+    kind: Annotated[
+        Kind | None,
+        typer.Option(case_sensitive=False, metavar="KIND", help="Such as decision, enrolled or login."),
+    ] = None,
     last: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,

@@ -34,6 +34,7 @@ PING = 0.5  # s between signs of life to systemd
 SLOW = 3.0  # s without progress, after which systemd's watchdog goes unfed
 STALLED = 25.0  # s without progress, after which the daemon gives up by itself
 LOCK_WAIT = 3.0  # s for a command that holds the store to end
+LOADING = 0.02  # s to a person that systemd is asked to allow a slow board for the gallery
 STOP_LIMIT = 10.0  # s for an orderly stop
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -80,6 +81,8 @@ class Daemon:
             self._start_door(config.door)  # first, so that the relay is held inactive from the outset
         self._start_control()
         self._parts["camera"] = camera = open_camera(config.camera)
+        if (allowance := len(service.store.people) * LOADING) > 1:
+            notify(f"EXTEND_TIMEOUT_USEC={round((60 + allowance) * 1e6)}")
         reader = Reader(service, camera)  # loads the gallery, which is most of the start
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: service.stopping.set())

@@ -73,6 +73,22 @@ def test_one_look_serves_one_login_only(live, camera, at_the_camera):
     assert first.result()["match"]
 
 
+def test_a_login_that_hangs_up_midway_still_counts_as_a_failure(live, camera):
+    live.enroll("Ada", 0, "--account", "ada")
+
+    def show_a_stranger_and_hang_up(text):
+        if "Look" in text:
+            camera.fps = 1  # so that the attempt is far from its last frame
+            camera.show(scenes.drifting(1))
+            camera.let_pass(4)
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        arguments = {"account": "ada", "service": "login", "timeout": 30}
+        call_daemon(live.socket, "terminal.login", arguments, say=show_a_stranger_and_hang_up)
+    assert [record["reason"] for record in wait_until(lambda: live.records(kind="login"))] == ["no_match"]
+
+
 def test_the_door_gets_the_camera_back_from_a_command_that_is_killed_or_times_out(live, camera):
     live.enroll("Ada", 0)
     with live.spawn("enroll", "Bea", "--consent", "--timeout", "600") as enrolment:
