@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from pydantic import TypeAdapter
+
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
 from retinagate.storage import schema
@@ -76,10 +78,9 @@ class Backup:
         self._frames = read_frames(file, _KIND, passphrase)
         try:
             fields, self._secret = unpack(next(self._frames))
-            summary = json.loads(fields)
-            if summary["store_format"] > schema.FORMAT:
+            if json.loads(fields)["store_format"] > schema.FORMAT:
                 raise UnreadableFile("this backup is from a newer version of retinagate; upgrade to read it")
-            self.summary = Summary(**summary)
+            self.summary = TypeAdapter(Summary).validate_json(fields, strict=True)
         except (ValueError, TypeError, LookupError, StopIteration):
             raise UnreadableFile("the backup is damaged") from None
 

@@ -1,5 +1,6 @@
 import itertools
 import os
+import random
 from dataclasses import replace
 
 import pytest
@@ -364,3 +365,49 @@ def test_a_restored_station_with_no_door_left_can_be_told_to_go_on(station, fron
     enrol(station.store, "Cleo")
     station.start()
     front.start().wait_to_admit("Ann", "Bob", "Cleo")
+
+
+@pytest.mark.usefixtures("quick_adoption")
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SITE_HISTORIES", "2"))))
+def test_any_history_ends_with_every_box_agreeing(make, station, front, mosquitto, seed):
+    chance, back = random.Random(seed), make("back").join(station).start()
+    enabled, backup = {"Ann": True, "Bob": True}, station.backup()
+
+    def settle():
+        for member in (station, front, back):
+            if not member.thread:
+                member.start()
+        for member in (station, front, back):
+            member.wait_to_admit(*(name for name, on in enabled.items() if on))
+            wait_until(lambda member=member: len(member.people) == len(enabled))
+        station.wait_for_doors()
+
+    for step in range(40):
+        name, new_name = chance.choice([*sorted(enabled), None]), f"Person {step}"
+        person_id, member = name and station.people.require(name), chance.choice([station, front, back])
+        match chance.choice("eerrddnnssslxbB") if name else "e":
+            case "e":
+                enabled[enrol(station.store, new_name).name] = True
+            case "r":
+                station.people.remove(person_id)
+                del enabled[name]
+            case "d":
+                enabled[name] = station.people.set_enabled(person_id, not enabled[name]).enabled
+            case "n":
+                enabled[station.people.change(person_id, name=new_name).name] = enabled.pop(name)
+            case "s":
+                member.stop() if member.thread else member.start()
+            case "l":
+                lose_retained(mosquitto)
+            case "x":
+                administration.expel(station.store, "back")
+                back.stop()
+                back.join(station)
+            case "b":
+                backup = station.backup()
+            case "B":
+                settle()
+                station.restore(backup).start().wait_for_state("current")
+    settle()
+    for door, person in itertools.product([front, back], station.people.all()):
+        assert door.people.captures(person.id) == station.people.captures(person.id)

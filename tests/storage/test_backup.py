@@ -81,12 +81,14 @@ def test_refusals_name_their_cause_and_keep_the_store_that_is_there(store, state
     content = backed_up(store)
     enrol(store, "Bob")
     store.close()
+    summary = vars(Backup(io.BytesIO(content), PHRASE).summary)
     newer = content.replace(b"backup\n\x01", b"backup\n\x02", 1)
     for bad, phrase, cause in [
         (content, "another phrase", "passphrase is wrong"),
         (b"", PHRASE, "not a retinagate backup"),
         (content[:-32], PHRASE, "cut short"),
         (content + b"\n", PHRASE, "follows its end"),
+        (reframed([pack([encode(summary | {"admits": 7}), KEY])]), PHRASE, "damaged"),
         (newer, PHRASE, "newer version"),
         (reframed([pack([encode({"store_format": 2}), KEY])]), PHRASE, "newer version"),
     ]:
