@@ -104,6 +104,8 @@ class Box:
 
     def key(self) -> str:
         path = key_source(self._config.key_file)
+        if self._status and not path.exists():
+            return f"The daemon has it, though {path} is absent. Unless it is a credential, back up now."
         read_key(path)
         if path == self._config.key_file and path.stat().st_mode & 0o077:
             raise RetinagateError(f"{path} is open to other users.")

@@ -17,7 +17,7 @@ from retinagate.devices.signals import RESULT_SECONDS, RESULTS, Signal, active_o
 
 log = logging.getLogger(__name__)
 
-TICK = 0.025  # s
+TICK = 0.025  # s; an input counts once two ticks agree, as the kernel debounces only lines with interrupts
 RELAY_CHECK = 0.25  # s between signs of life from the relay's keeper
 
 
@@ -98,7 +98,7 @@ class Door:
                 self._result = None
 
     def _run(self) -> None:
-        checked = time.monotonic()
+        checked, before = time.monotonic(), None
         try:
             while not self._stopping.wait(TICK):
                 now = time.monotonic()
@@ -108,8 +108,11 @@ class Door:
                 result = self._result
                 signal, since = result if result and now - result[1] < RESULT_SECONDS else self._steady
                 self._light(active_outputs(signal, max(0.0, now - since)))
-                for event in self._watch.observe(now, self._read("contact"), bool(self._read("exit_button"))):
-                    self._tell(event)
+                inputs = self._read("contact"), bool(self._read("exit_button"))
+                if inputs == before:
+                    for event in self._watch.observe(now, *inputs):
+                        self._tell(event)
+                before = inputs
         except (GpioFault, OSError) as error:
             log.error("The door's lines failed: %s", error)
 

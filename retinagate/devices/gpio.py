@@ -1,7 +1,6 @@
 """Finding a GPIO chip and claiming its lines, through gpiod 2."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from pathlib import Path
 
 import gpiod
@@ -11,7 +10,6 @@ from retinagate.errors import RetinagateError
 
 CONSUMER = "retinagate"
 DEVICES = Path("/dev")
-DEBOUNCE = timedelta(milliseconds=20)
 _BIASES = {"pull-up": Bias.PULL_UP, "pull-down": Bias.PULL_DOWN, "none": Bias.DISABLED}
 
 
@@ -46,9 +44,7 @@ def output(active: str) -> gpiod.LineSettings:
 
 
 def switch(active: str, bias: str) -> gpiod.LineSettings:
-    return gpiod.LineSettings(
-        direction=Direction.INPUT, active_low=active == "low", bias=_BIASES[bias], debounce_period=DEBOUNCE
-    )
+    return gpiod.LineSettings(direction=Direction.INPUT, active_low=active == "low", bias=_BIASES[bias])
 
 
 def claim(chip: str, lines: Mapping[int, gpiod.LineSettings]) -> gpiod.LineRequest:

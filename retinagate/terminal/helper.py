@@ -40,7 +40,7 @@ def _give_up_after(seconds: float) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser("retinagate-pam", add_help=False)  # --help would exit with 0
     parser.add_argument("--socket", type=Path, default=Path("/run/retinagate/control.sock"))
-    parser.add_argument("--timeout", type=int, default=10, choices=range(1, 61), metavar="SECONDS")
+    parser.add_argument("--timeout", type=int, default=10, choices=range(1, 31), metavar="SECONDS")
     options = parser.parse_args()
     _give_up_after(options.timeout + GRACE)
     try:
