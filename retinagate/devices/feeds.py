@@ -108,7 +108,7 @@ def _pictures(path: Path) -> Feed:
 
 
 def is_image_name(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES
+    return not name.startswith(".") and name.lower().endswith(tuple(IMAGE_SUFFIXES))
 
 
 def _natural_order(file: Path) -> str:

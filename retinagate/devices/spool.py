@@ -71,8 +71,7 @@ class SpoolCamera:
             check_spool(self._folder)
             watch.renew()
             self._scan()
-            oldest_first = sorted(self._waiting, key=lambda name: self._waiting[name].version[2])
-            frame = next(filter(None, (self._take(name, watch) for name in oldest_first)), None)
+            frame = next(filter(None, (self._take(name, watch) for name in self._queue())), None)
         except UsageError as error:
             self._health = CameraHealth("missing", str(error))
         except OSError as error:
@@ -81,6 +80,12 @@ class SpoolCamera:
             self._health = CameraHealth("ok")
             return frame
         return None
+
+    def _queue(self) -> list[str]:
+        """In the order of arrival, but a person at the door does not wait behind a heap of stale files."""
+        stale = time.monotonic() - MAX_FRAME_AGE
+        places = {name: (each.arrived < stale, each.version[2]) for name, each in self._waiting.items()}
+        return sorted(places, key=places.__getitem__)
 
     def _scan(self) -> None:
         started, found = time.monotonic(), {}

@@ -27,6 +27,8 @@ def authenticate(socket: Path, timeout: float) -> bool:
         return False  # somebody else could answer in the daemon's place
     question = {"account": account, "service": service, "timeout": timeout}
     answer = call_daemon(socket, "terminal.login", question, say=lambda text: print(text, flush=True))
+    if not answer["match"] and "message" in answer:
+        print(answer["message"])
     return answer["match"] is True
 
 

@@ -93,10 +93,12 @@ def test_a_file_that_stays_broken_is_refused_and_holds_up_no_other(folder, camer
     assert [file.name for file in folder.iterdir()] == [MARKER]
 
 
-def test_a_file_that_waited_gives_no_picture(folder, camera, monkeypatch):
-    monkeypatch.setattr(spool, "MAX_FRAME_AGE", 0.2)
+def test_a_file_that_waited_gives_no_picture_and_holds_up_no_fresh_one(folder, camera, monkeypatch):
+    monkeypatch.setattr(spool, "MAX_FRAME_AGE", 2)
     (folder / "eye.png").write_bytes(picture())
-    time.sleep(0.3)
+    time.sleep(2.1)
+    (folder / "fresh.png").write_bytes(picture())
+    assert camera.next_frame(DEADLINE).image is not None
     frame = camera.next_frame(DEADLINE)
     assert (frame.image, frame.refusal.code) == (None, "stale_image")
 

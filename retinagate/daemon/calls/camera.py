@@ -1,22 +1,19 @@
 """Aiming the camera, and saving pictures from it. Meanwhile the door decides nothing."""
 
 import time
-from typing import Annotated, Any
+from typing import Any
 
 import cv2
-from pydantic import Field
 
 from retinagate.access.audit import Event, Kind
 from retinagate.daemon.frames import pixels_of
 from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
-from retinagate.daemon.sitting import POLL, sitting
+from retinagate.daemon.sitting import POLL, Seconds, sitting
 from retinagate.devices.camera import Frame
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.recognition.extraction import assess
 from retinagate.recognition.images import Array
-
-Seconds = Annotated[float, Field(gt=0, le=600)]
 
 BORROW_TIMEOUT = 15.0  # s
 READING_SPACING = 0.4  # s; the eye cannot follow numbers that change faster
