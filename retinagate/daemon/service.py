@@ -79,11 +79,11 @@ class Service:
 
     @contextmanager
     def borrow_camera(
-        self, timeout: float, say: Callable[[str], None] = lambda text: None
+        self, timeout: float, say: Callable[[str], None] = lambda text: None, interrupt: bool = False
     ) -> Iterator["Camera"]:
         """The camera for one user alone; meanwhile the door decides nothing. `timeout` bounds the wait."""
         if self.reader:
-            with self.reader.shared.borrow(timeout, say) as camera:
+            with self.reader.shared.borrow(timeout, say, interrupt) as camera:
                 yield camera
             return
         if self.state != "stopped":

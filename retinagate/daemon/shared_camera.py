@@ -23,18 +23,19 @@ class SharedCamera:
         self.camera = camera
         self._turn = threading.Lock()  # held by the one borrower, from its asking to its return
         self._changed = threading.Condition()
-        self._asked = self._lent = False
+        self._asked = self._lent = self._interrupting = False
 
     def door_may_read(self, idle: bool) -> bool:
         """For the door's thread, before each frame."""
         with self._changed:
-            if idle and self._asked:
+            if self._asked and (idle or self._interrupting):
                 self._asked, self._lent = False, True
                 self._changed.notify()
             return not self._lent
 
     @contextmanager
-    def borrow(self, timeout: float, say: Callable[[str], None]) -> Iterator[Camera]:
+    def borrow(self, timeout: float, say: Callable[[str], None], interrupt: bool) -> Iterator[Camera]:
+        """With `interrupt` the door drops its attempt. That is for aiming, never for judging an eye."""
         deadline = time.monotonic() + timeout
 
         def wait(step: Callable[[float], bool], advice: str, failure: str) -> None:
@@ -49,6 +50,7 @@ class SharedCamera:
             "Another command is using the camera.",
         )
         try:
+            self._interrupting = interrupt
             wait(self._ask_door, "Step back from the camera first.", "Someone stayed in front of the camera.")
             try:
                 yield self.camera
