@@ -1,0 +1,81 @@
+"""A folder of <person>/<eye>/<capture>, or of several such sets, and the pairs that it makes."""
+
+import itertools
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retinagate.errors import UsageError
+from retinagate.recognition.images import IMAGE_SUFFIXES
+
+Pair = tuple[int, int]  # places in a list of captures
+
+
+@dataclass(frozen=True, order=True)
+class Capture:
+    path: Path
+
+    @property
+    def eye(self) -> Path:
+        return self.path.parent
+
+    @property
+    def person(self) -> Path:
+        return self.path.parents[1]
+
+    @property
+    def set(self) -> Path:
+        return self.path.parents[2]
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Hidden files, such as the ._ copies that macOS leaves, are passed over."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    return sorted(
+        path
+        for pattern in ("*", "*/*", "*/*/*", "*/*/*/*", "*/*/*/*/*")  # unlike rglob, these follow links
+        for path in folder.glob(pattern)
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def find_captures(folder: Path) -> list[Capture]:
+    paths = image_files(folder)
+    if not paths:
+        raise UsageError(f"{folder} holds no images. Lay them out as <person>/<eye>/<capture>.")
+    depths = {path: len(path.relative_to(folder).parts) for path in paths}
+    deepest = max(3, *depths.values())
+    for path, depth in depths.items():
+        if depth != deepest:
+            raise UsageError(
+                f"{path} is not where a capture belongs. Lay them out as <person>/<eye>/<capture>."
+            )
+    return [Capture(path) for path in paths]
+
+
+def genuine_pairs(captures: Sequence[Capture]) -> list[Pair]:
+    eyes: dict[Path, list[int]] = {}
+    for place, capture in enumerate(captures):
+        eyes.setdefault(capture.eye, []).append(place)
+    return [pair for places in eyes.values() for pair in itertools.combinations(places, 2)]
+
+
+def impostor_pairs(captures: Sequence[Capture], limit: int | None = None, seed: int = 0) -> list[Pair]:
+    """Captures of two people: all, or about `limit`, with each capture in as many.
+
+    The captures are shuffled into a ring and each meets its next few, so neighbouring pairs share captures.
+    """
+    count = len(captures)
+    ring = random.Random(seed).sample(range(count), count)
+    people = [str(capture.person) for capture in captures]
+    reach = count // 2 if limit is None else min(count // 2, -(-limit // count))
+    return [
+        (a, b)
+        for at, a in enumerate(ring)
+        for step in range(1, reach + 1)
+        if people[a] != people[b := ring[(at + step) % count]] and (2 * step < count or at < step)
+    ]

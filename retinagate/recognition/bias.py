@@ -1,0 +1,24 @@
+"""Step 2a: N4 bias correction takes the uneven light out of the green channel."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from retinagate.recognition.field_of_view import View
+from retinagate.recognition.filters import enlarge, shrink_inside
+from retinagate.recognition.images import Array
+
+SIDE = 24  # px; the bias is smooth, so a tiny copy shows it
+ITERATIONS = 2
+FLOOR = 0.15  # of the mean level, added everywhere: keeps the noise of dark parts from looking like contrast
+
+
+def correct_bias(view: View) -> Array:
+    small, share = shrink_inside(view.green, view.field, SIDE)
+    floor = FLOOR * float(small.mean()) + 1e-4
+    small += floor
+    n4 = sitk.N4BiasFieldCorrectionImageFilter()
+    n4.SetMaximumNumberOfIterations([ITERATIONS])
+    n4.SetNumberOfWorkUnits(1)
+    even = n4.Execute(sitk.GetImageFromArray(small), sitk.GetImageFromArray((share > 0).view(np.uint8)))
+    corrected: Array = (view.green + floor) * enlarge(sitk.GetArrayFromImage(even) / small, len(view.green))
+    return corrected

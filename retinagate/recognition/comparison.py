@@ -1,0 +1,58 @@
+"""Steps 5 to 7: from two templates to a decision."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from retinagate.recognition.correlation import FEATURES, correlate
+from retinagate.recognition.images import Array
+from retinagate.recognition.keypoints import find_keypoints
+from retinagate.recognition.model import Model, shipped_model
+from retinagate.recognition.overlay import Overlay, fixed_places
+from retinagate.recognition.rates import threshold
+from retinagate.recognition.registration import find_warps
+from retinagate.recognition.template import Template
+
+
+@dataclass(frozen=True)
+class Comparison:
+    match: bool  # at the threshold for a single comparison
+    score: float  # minus the power of ten of the chance that a stranger scores as much
+    features: dict[str, float]  # all 0 where the eyes could not be aligned
+
+
+def compare(a: Template, b: Template, model: Model | None = None) -> Comparison:
+    return best_overlay(a, b, model)[0]
+
+
+def best_overlay(a: Template, b: Template, model: Model | None = None) -> tuple[Comparison, Overlay | None]:
+    """The comparison, and the alignment that it rests on."""
+    model = model or shipped_model()
+    tried: list[tuple[Comparison, Overlay | None]] = []
+    for overlay in overlays(a, b):
+        tried.append((_judge(correlate(overlay), model), overlay))
+        if tried[-1][0].match:
+            break
+    return max(tried or [(_judge(np.zeros(len(FEATURES)), model), None)], key=lambda one: one[0].score)
+
+
+def overlays(a: Template, b: Template) -> Iterator[Overlay]:
+    """The likeliest alignment, and on demand a second: the first may be that of dirt on the lens."""
+    fixed = fixed_places(a.placement, b.placement)
+    maps = a.vessels, b.vessels
+    warps = find_warps(a.keypoints, b.keypoints)
+    if (warp := next(warps, None)) is None:
+        return
+    first = Overlay(*maps, warp, fixed)
+    yield first.polished()
+    if first.still_share > 0.5:
+        maps = first.without_shared_marks()
+        warps = find_warps(*(find_keypoints(eye.filled) for eye in maps))
+    if (warp := next(warps, None)) is not None and (second := Overlay(*maps, warp, fixed)).promising:
+        yield second.polished()
+
+
+def _judge(features: Array, model: Model) -> Comparison:
+    score = model.score(features)
+    return Comparison(score >= threshold(), score, dict(zip(FEATURES, features.tolist(), strict=True)))

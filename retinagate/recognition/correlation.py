@@ -1,0 +1,76 @@
+"""Step 6: how well two aligned eyes agree, as the features that the LDA scores."""
+
+import cv2
+import numpy as np
+
+from retinagate.recognition.filters import shrink, square
+from retinagate.recognition.images import Array
+from retinagate.recognition.overlay import TILES, Overlay
+
+FEATURES = (
+    "whole",
+    "top",
+    "bottom",
+    "left",
+    "right",
+    "throughout",
+    "tree",
+    "tree_found",
+    "overlap",
+    "steady",
+)
+MIN_SHARE = 0.3  # of a tile, to count as part of the overlap
+MIN_TILES = 12
+TRUSTED_TREE = (0.3, 0.65)  # share of the tree found again: from no trust in a still overlay to full trust
+SMALL_TREE = 60  # px added to a tree's size, so that a few strokes cannot be "all found"
+
+
+def correlate(overlay: Overlay) -> Array:
+    """The values of FEATURES; all 0 where the eyes barely overlap."""
+    counted = shrink(overlay.overlap * 255, TILES) > 255 * MIN_SHARE
+    if np.count_nonzero(counted) < MIN_TILES:
+        return np.zeros(len(FEATURES))
+    mass = shrink(overlay.weight, TILES) + 1e-6
+    moments = _tile_moments(overlay, mass)
+    x, y = (round(float(mass.sum(axis) @ (np.arange(TILES) + 0.5) / mass.sum())) for axis in (0, 1))
+    parts = moments, moments[:, :y], moments[:, y:], moments[:, :, :x], moments[:, :, x:]
+    by_part = _correlation(np.transpose([part.sum((1, 2)) for part in parts]))
+    throughout = _correlation(moments)[counted].mean()  # each tile has one vote, however strong its marks
+
+    trees = overlay.a.tree, overlay.lay(overlay.b.tree)
+    found = _tree_found(*trees, overlay.overlap)
+    still = overlay.still_share
+    # A film of fine dirt is too faint to be left out as a mark, yet it lines up all over two strangers.
+    # Their trees do not: so an eye that has not moved counts only as far as its tree is found again.
+    trust = float(np.interp(found, TRUSTED_TREE, (0, 1)))
+    # Chance correlation falls with the root of the area; a whole round field has size 1.
+    size = np.sqrt(mass.mean() / (np.pi / 4))
+    agreement = np.array([*by_part, throughout, _tree_correlation(*trees, overlay.weight > 0)])
+    return np.array([*agreement * size * (1 - still * (1 - trust)), found * (1 - still), size, still * trust])
+
+
+def _tile_moments(overlay: Overlay, mass: Array) -> Array:
+    """Covariance and the two variances of each tile."""
+    planes = overlay.evidence
+    sums = [shrink(plane, TILES) for plane in planes]
+    products = (0, 1), (0, 0), (1, 1)
+    return np.stack([shrink(planes[i] * planes[j], TILES) - sums[i] * sums[j] / mass for i, j in products])
+
+
+def _correlation(moments: Array) -> Array:
+    return np.asarray(moments[0] / np.sqrt(np.maximum(moments[1] * moments[2], 0) + 1e-3))
+
+
+def _tree_correlation(a: Array, b: Array, used: Array) -> float:
+    area, in_a, in_b, in_both = (np.count_nonzero(mask & used) for mask in (used, a, b, a & b))
+    moments = [in_both * area - in_a * in_b, in_a * (area - in_a), in_b * (area - in_b)]
+    return float(_correlation(np.array(moments, float)))
+
+
+def _tree_found(a: Array, b: Array, overlap: Array) -> float:
+    """The share of one tree that lies on the other; the larger of the two, as a poor picture shows less."""
+    region = cv2.dilate(overlap, square(7))  # reaches back over marks that were taken out of the field
+    return max(
+        np.count_nonzero(one & cv2.dilate(other, square(3))) / (np.count_nonzero(one) + SMALL_TREE)
+        for one, other in ((a & region, b), (b & region, a))
+    )

@@ -1,0 +1,91 @@
+"""Step 1: find the retina in the frame, and scale its green channel to a square of one size.
+
+The square holds the smallest circle around the retina. A retina that fills a rectangular frame so gets
+the scale that it would have in the round aperture around that frame.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from retinagate.errors import UnusableImage
+from retinagate.recognition.filters import square
+from retinagate.recognition.images import Array, thumbnail, white_level
+
+CORNER = 0.04  # side of the patches that show the surround, as a share of the frame's
+SURROUND_STEP = 0.12  # the field starts this far from the surround's level towards its own
+RIM = 0.006  # of the diameter: the aperture's soft edge, left out
+MIN_FIELD = 0.04  # share of the frame
+NO_RETINA = "No retina is in view. Look straight into the camera, close up."
+
+
+@dataclass(frozen=True)
+class View:
+    green: Array  # float32, 0 to 1
+    field: Array  # uint8, 1 on the retina
+    to_frame: Array  # 2 x 3 matrix from these pixels to the frame's
+    placement: tuple[float, ...]  # the square's left, top, width and height, as shares of the frame's
+
+
+def find_view(frame: Array, size: int) -> View:
+    white = white_level(frame)
+    small = thumbnail(frame, size // 2)
+    step = max(1, round(max(frame.shape[:2]) / (size // 2)))
+    outline = _outline(cv2.convertScaleAbs(np.ascontiguousarray(small), alpha=255 / white))
+    outline = (outline * step + step // 2).astype(np.float32)
+    (x, y), radius = cv2.minEnclosingCircle(outline)
+    scale = 2 * radius / size
+    to_frame = np.array([[scale, 0, x - radius + scale / 2], [0, scale, y - radius + scale / 2]])
+
+    field = np.zeros((size, size), np.uint8)
+    corners = (outline - to_frame[:, 2]) / scale
+    cv2.fillPoly(field, [np.rint(corners * 16).astype(np.int32)], (1,), shift=4)
+    field = cv2.erode(field, square(RIM * size + 2), borderValue=(0,))
+    green = _resample_green(frame, to_frame, size) * np.float32(1 / white)
+    height, width = frame.shape[:2]
+    placement = (x - radius) / width, (y - radius) / height, 2 * radius / width, 2 * radius / height
+    return View(green, field, to_frame, placement)
+
+
+def _outline(small: Array) -> Array:
+    """The outline of what differs from the surround, or of the frame if there is no surround."""
+    channels = cv2.split(cv2.medianBlur(small, 3))
+    brightest, darkest = np.maximum.reduce(channels), np.minimum.reduce(channels)
+    inside = _against_surround(brightest)
+    if inside is None:
+        inside = _against_surround(255 - darkest)
+    if inside is None:
+        inside = np.ones_like(brightest)
+    # Cuts off captions, and the notch that marks the top of a camera's aperture.
+    inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, square(max(inside.shape) / 20))
+    regions, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    retina = max(regions, key=cv2.contourArea, default=None)
+    if retina is None or cv2.contourArea(retina) < MIN_FIELD * inside.size:
+        raise UnusableImage(NO_RETINA, "no_retina")
+    return retina[:, 0]
+
+
+def _against_surround(level: Array) -> Array | None:
+    """What is brighter than the corners, if they are dark enough to be a surround."""
+    height, width = level.shape
+    n = max(2, int(CORNER * min(height, width)))
+    corners = np.stack([level[:n, :n], level[:n, -n:], level[-n:, :n], level[-n:, -n:]]).reshape(4, -1)
+    surround = float(np.sort(np.sort(corners)[:, n * n // 2])[2])  # one corner may hold a caption
+    middle = np.sort(level[height // 4 : -height // 4 : 2, width // 4 : -width // 4 : 2], axis=None)
+    retina = float(middle[middle.size * 2 // 3])
+    if surround > min(0.5 * retina, 64):
+        return None
+    return (level > surround + max(3, SURROUND_STEP * (retina - surround))).view(np.uint8)
+
+
+def _resample_green(frame: Array, to_frame: Array, size: int) -> Array:
+    green = frame[..., 1] if frame.ndim == 3 else frame
+    # Four to nine source pixels for each result pixel average out the noise; reading more only costs time.
+    step = max(1, int(to_frame[0, 0] / 2))
+    green = np.ascontiguousarray(green[::step, ::step]).astype(np.float32)
+    matrix = to_frame / step
+    if matrix[0, 0] > 1.1:
+        green = cv2.GaussianBlur(green, (3, 3), 0.42 * matrix[0, 0])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(green, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)

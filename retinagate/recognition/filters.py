@@ -1,0 +1,41 @@
+"""Small image operations that several steps share."""
+
+import cv2
+import numpy as np
+
+from retinagate.recognition.images import Array
+
+# Freeing one large block makes glibc keep freed memory for reuse. Otherwise it hands each working array
+# back to the kernel, and page faults take a fifth of the time.
+np.empty(24 << 20, np.uint8)
+
+
+def shrink(image: Array, side: int) -> Array:
+    return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def enlarge(image: Array, side: int) -> Array:
+    return cv2.resize(image, (side, side))
+
+
+def blur(image: Array, sigma: float) -> Array:
+    reach = 2 * int(2.5 * sigma + 0.5) + 1  # OpenCV's own choice, four sigmas, costs twice the time
+    return cv2.GaussianBlur(image, (reach, reach), sigma)
+
+
+def square(width: float) -> Array:
+    """A structuring element of the nearest odd width."""
+    side = int(width) // 2 * 2 + 1
+    return np.ones((side, side), np.uint8)
+
+
+def disc(width: float) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, square(width).shape)
+
+
+def shrink_inside(image: Array, field: Array, side: int) -> tuple[Array, Array]:
+    """A small copy that averages only the field and carries on past its edge; and each pixel's share of field."""
+    weight = field.astype(np.float32)
+    total, share = shrink(image * weight, side), shrink(weight, side)
+    around = (blur(total, side / 40) + 1e-4 * total.sum() / share.sum()) / (blur(share, side / 40) + 1e-4)
+    return total + around * (1 - share), share

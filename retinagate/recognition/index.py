@@ -1,0 +1,90 @@
+"""The shortlist: keypoints look up their like in a faiss index, and hits that agree in place vote together."""
+
+import faiss
+import numpy as np
+
+from retinagate.recognition.images import Array
+from retinagate.recognition.keypoints import Keypoints
+from retinagate.recognition.quantiser import BITS, Quantiser
+
+POINTS = 256  # kept of each template
+LISTS_SEARCHED = 12
+HITS_PER_LIST = 12
+HITS_PER_POINT = 40
+PARTNERS = 12  # hits in one template that each hit is paired with
+SLACK, SLACK_PER_PX = 2.0, 0.08  # how far the shifts of two hits may differ: px, and more with their distance
+APART = 15.0  # px; closer hits see the same vessels, and count for less
+
+CODE = np.dtype([("list", "<u2"), ("place", "<u2"), ("bits", "u1", BITS // 8)])
+
+
+def encode(keypoints: Keypoints, quantiser: Quantiser) -> Array:
+    lists, bits = quantiser.encode(keypoints, 1)
+    codes = np.zeros(len(lists), CODE)
+    codes["list"], codes["bits"] = lists[:, 0], bits[:, 0]
+    codes["place"] = keypoints.points.real + 256 * keypoints.points.imag
+    return codes[:POINTS]
+
+
+class Index:
+    """Holds templates by number. Not for two threads at once."""
+
+    def __init__(self, quantiser: Quantiser) -> None:
+        self._quantiser = quantiser
+        # Every call names its lists, so faiss's own quantiser stays empty. An id is a number and a place.
+        self._faiss = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(BITS), BITS, len(quantiser.centres))
+        self._faiss.is_trained = True
+        self._lists: dict[int, bytes] = {}
+
+    def add(self, number: int, codes: Array) -> None:
+        ids = codes["place"].astype(np.int64) + (number << 16)
+        columns = np.ascontiguousarray(codes["bits"]), ids, codes["list"].astype(np.int64)
+        self._faiss.add_core(len(codes), *map(faiss.swig_ptr, columns))
+        self._lists[number] = codes["list"].tobytes()
+
+    def remove(self, number: int) -> None:
+        """Overwrites the template's codes, in its own lists only: `remove_ids` would read them all."""
+        lists = self._faiss.invlists
+        for at in np.unique(np.frombuffer(self._lists.pop(number), CODE["list"])).tolist():
+            size = lists.list_size(at)
+            ids = faiss.rev_swig_ptr(lists.get_ids(at), size)
+            bits = faiss.rev_swig_ptr(lists.get_codes(at), size * BITS // 8).reshape(size, -1)
+            for row in np.flatnonzero(ids >> 16 == number)[::-1]:
+                size -= 1
+                ids[row], bits[row] = ids[size], bits[size]
+                ids[size] = bits[size] = 0
+                self._faiss.ntotal -= 1
+            lists.resize(at, size)
+
+    def shortlist(self, probe: Keypoints, length: int) -> list[tuple[int, float]]:
+        """Numbers and their votes, the most first."""
+        if not len(probe.points):
+            return []
+        lists, bits = self._quantiser.encode(probe, LISTS_SEARCHED)
+        order = np.argsort(lists, axis=None)  # points that share a list then find it in the cache
+        distances, ids = np.empty((2, lists.size, HITS_PER_LIST), np.int64)
+        distances[order], ids[order] = self._faiss.search_preassigned(
+            bits.reshape(lists.size, -1)[order], HITS_PER_LIST, lists.reshape(-1, 1)[order], None
+        )
+        distances, ids = distances.reshape(len(lists), -1).clip(max=BITS // 2), ids.reshape(len(lists), -1)
+        lead = np.partition(distances, HITS_PER_POINT)[:, HITS_PER_POINT, None] - distances
+        points, hits = np.nonzero(lead > 0)
+        numbers, votes = _vote(probe.points[points], ids[points, hits], lead[points, hits] ** 0.7)
+        best = np.argsort(-votes)[:length]
+        return list(zip(numbers[best].tolist(), votes[best].tolist(), strict=True))
+
+
+def _vote(points: Array, ids: Array, weights: Array) -> tuple[Array, Array]:
+    """Each two hits in one template vote for it, as far as both have shifted alike."""
+    order = np.argsort(ids)
+    points, ids, weights = points[order], ids[order], weights[order].astype(np.float32)
+    numbers, owner = np.unique(ids >> 16, return_inverse=True)
+    places = ((ids & 255) + 1j * (ids >> 8 & 255)).astype(np.complex64)
+    pairs = [np.flatnonzero(owner[:-step] == owner[step:]) for step in range(1, PARTNERS + 1)]
+    one = np.concatenate(pairs)
+    other = one + np.repeat(np.arange(1, PARTNERS + 1), [len(found) for found in pairs])
+    in_probe, in_template = points[one] - points[other], places[one] - places[other]
+    span = np.minimum(abs(in_probe), abs(in_template))
+    error = abs(in_probe - in_template) / (SLACK + SLACK_PER_PX * span)
+    agreement = np.minimum(span / APART, 1) ** 2 * np.exp(-np.minimum(error * error / 2, 30))
+    return numbers, np.bincount(owner[one], weights[one] * weights[other] * agreement, len(numbers))

@@ -1,0 +1,109 @@
+"""Is this a retina, and are its vessels clear enough? The limits lie just outside the training eyes' range."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from retinagate.errors import UnusableImage
+from retinagate.recognition.field_of_view import NO_RETINA, View
+from retinagate.recognition.filters import blur, shrink, square
+from retinagate.recognition.images import Array
+from retinagate.recognition.template import Template
+from retinagate.recognition.vessel_map import SIDE, VesselMap
+
+LINE_COHERENCE = 0.7  # a pixel of the tree lies on a line if its surroundings share one direction this well
+MIN_CLARITY = 0.008
+ENROLMENT_CLARITY = 0.022
+RELIEF = (2.6, 13.0)
+MIN_SHARPNESS, MAX_SHARPNESS = 0.23, 0.63
+MAX_TREE, MAX_PATCHES, MAX_FLAT, MAX_GRID = 0.23, 0.13, 0.55, 0.38
+HARSH = 0.2  # depth of marks that are plainly visible, whatever they are
+HARSH_MAX_FLAT = 0.38
+MIN_LINES_PER_DEPTH = 2.05
+DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # mean green
+
+
+@dataclass(frozen=True)
+class Quality:
+    clarity: float  # share of the field that lies on clear vessels
+    exposure: float  # mean green, 0 to 1
+    depth: float  # of the tree below its background, in log units
+    relief: float  # of the tree against the picture's grain
+    sharpness: float  # share of the depth that lies in fine detail
+    tree: float  # share of the field
+    lines: float  # share of the tree that is clear lines
+    patches: float  # share of the tree that is too wide for a vessel
+    flat: float  # share of the view with no detail at all
+    grid: float  # 1 where all lines meet at right angles
+
+
+def measure_quality(view: View, corrected: Array, darkness: Array, vessels: VesselMap) -> Quality:
+    inside = (shrink(view.field * 255, SIDE) > 250).view(np.uint8)
+    area, tree = cv2.countNonZero(inside) + 1, cv2.countNonZero(vessels.tree) + 1
+    level = cv2.log(shrink(corrected, SIDE))
+    valleys = blur(level, 1.5) - blur(level, 0.7)
+    core = cv2.erode(inside, square(7))
+    ridge = cv2.mean(valleys, vessels.tree & core)[0]
+    grain = np.median(np.append(abs(valleys[::3, ::3][core[::3, ::3] > 0]), 0))
+    depth = cv2.mean(shrink(darkness, SIDE), vessels.tree & core)[0]
+    coherence, grid = _directions(vessels.filled)
+    on_lines = np.count_nonzero(vessels.tree & (coherence > LINE_COHERENCE))
+    return Quality(
+        clarity=on_lines / area,
+        exposure=cv2.mean(view.green, view.field)[0],
+        depth=depth,
+        relief=float(ridge / (grain + 1e-6)),
+        sharpness=ridge / (depth + 1e-6),
+        tree=tree / area,
+        lines=on_lines / tree,
+        patches=cv2.countNonZero(cv2.erode(vessels.tree, square(3))) / tree,
+        flat=1 - cv2.countNonZero(vessels.field) / area,
+        grid=grid,
+    )
+
+
+def require_vessels(quality: Quality) -> None:
+    if _shows_vessels(quality):
+        return
+    if quality.exposure < DARK_FRAME:
+        raise UnusableImage("The picture is too dark. Open the eye wide and move closer.", "too_dark")
+    if quality.exposure > BRIGHT_FRAME:
+        raise UnusableImage("The picture is too bright. Centre the eye, or lower the exposure.", "too_bright")
+    if quality.depth > HARSH:
+        raise UnusableImage(NO_RETINA, "no_retina")
+    raise UnusableImage(
+        "No vessels are visible. Hold still, open the eye wide and check the focus, or try the other eye.",
+        "no_vessels",
+    )
+
+
+def require_enrolment_quality(template: Template) -> None:
+    if template.clarity < ENROLMENT_CLARITY:
+        raise UnusableImage(
+            f"Clear vessels cover {template.clarity:.1%} of the picture; enrolment needs "
+            f"{ENROLMENT_CLARITY:.1%}. Check the focus and the lens, or try the other eye.",
+            "poor_quality",
+        )
+
+
+def _shows_vessels(q: Quality) -> bool:
+    visible = q.clarity >= MIN_CLARITY and q.relief * q.sharpness**2 >= MIN_SHARPNESS and q.flat <= MAX_FLAT
+    tree_like = RELIEF[0] <= q.relief <= RELIEF[1] and q.tree <= MAX_TREE and q.patches <= MAX_PATCHES
+    # Faces and rooms have more contrast than most retinas. A retina with that much shows clean lines.
+    clean = q.lines >= min(MIN_LINES_PER_DEPTH * q.depth, 0.7) and (
+        q.depth <= HARSH or q.flat <= HARSH_MAX_FLAT
+    )
+    return visible and tree_like and clean and q.grid <= MAX_GRID and q.sharpness <= MAX_SHARPNESS
+
+
+def _directions(levels: Array) -> tuple[Array, float]:
+    """How well each pixel's surroundings share one direction, and how well all share two at right angles."""
+    smooth = blur(levels, 1)
+    dx, dy = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
+    # Doubled angles: the two flanks of a line then point the same way.
+    across, skew, energy = (shrink(x, SIDE // 2) for x in (dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy))
+    coherence = cv2.magnitude(blur(across, 1.45), blur(skew, 1.45)) / (blur(energy, 1.45) + 1e-3)
+    doubled = across + 1j * skew
+    grid = abs((doubled * doubled / (energy + 1e-6)).sum()) / (energy.sum() + 1e-6)
+    return cv2.resize(coherence, (SIDE, SIDE)), float(grid)

@@ -1,0 +1,49 @@
+"""Turns keypoints into the short codes that the search index holds (Hamming embedding, after Jegou et al.)."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from functools import cached_property
+
+import faiss
+import numpy as np
+
+from retinagate.recognition.images import Array
+from retinagate.recognition.keypoints import Keypoints, unit_rows
+
+WIDE_CELL = 8.0  # px; among millions, a descriptor needs more of its surroundings than within one pair
+BITS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Quantiser:
+    mean: Array
+    projection: Array  # keeps what two captures of one point share
+    centres: Array  # a unit row to each of the index's lists
+    offsets: Array  # the mean length of a list's members along its centre
+    planes: Array  # a bit tells on which side of a plane a descriptor lies from its list's middle
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Quantiser":
+        with np.load(io.BytesIO(data)) as arrays:
+            return cls(**{name: arrays[name].astype(np.float32) for name in arrays})
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        np.savez(file, **{name: getattr(self, name).astype(np.float16) for name in self.__dataclass_fields__})
+        return file.getvalue()
+
+    @cached_property
+    def tag(self) -> bytes:
+        """Marks stored codes, so that those of another quantiser are made anew rather than misread."""
+        return hashlib.sha256(self.to_bytes()).digest()[:8]
+
+    def encode(self, keypoints: Keypoints, lists: int) -> tuple[Array, Array]:
+        """For each point, its nearest `lists` lists, and its code in each of them."""
+        vectors = unit_rows((keypoints.describe(WIDE_CELL) - self.mean) @ self.projection)
+        _, nearest = faiss.knn(vectors, self.centres, lists, faiss.METRIC_INNER_PRODUCT)
+        return nearest, np.packbits((vectors @ self.planes)[:, None] > self._middles[nearest], axis=-1)
+
+    @cached_property
+    def _middles(self) -> Array:
+        return np.asarray(self.centres * self.offsets[:, None] @ self.planes)
