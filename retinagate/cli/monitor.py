@@ -1,5 +1,6 @@
 """`monitor`: every door on a broker, live."""
 
+import logging
 import secrets
 import sys
 import time
@@ -49,6 +50,7 @@ def monitor(
     }
     link = Link(_broker(host, given), f"retinagate-monitor-{secrets.token_hex(4)}")
     overview = Overview(link)
+    logging.disable(logging.WARNING)  # the view itself says when the broker is away
     link.start()
     try:
         _await_snapshot(link, overview)

@@ -114,3 +114,12 @@ def test_the_acl_gives_each_client_its_rights_and_no_more(connect):
             if message.topic == topic
         }
         assert heard == {(writer, reader) for writer in writers for reader in readers}, topic
+
+
+def test_a_refused_password_is_reported_and_never_shown(broker, make_box):
+    login = f'ca_file = "{broker.folder}/ca.crt"\nusername = "front-door"\npassword = "hunter2"'
+    door = make_box(broker=broker, mqtt=login).start()
+    wait_until(lambda: "refuses this client" in door.daemon_log())
+    said = door.daemon_log() + door.run("status").stdout + door.run("doctor", expect=4).stdout
+    assert said.count("Check username and password") >= 3
+    assert "hunter2" not in said

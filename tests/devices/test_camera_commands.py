@@ -8,6 +8,7 @@ from retinagate.recognition.images import read_image
 from tests.devices.stream import StreamCamera
 from tests.support import eyes
 from tests.support.box import retinagate
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -58,3 +59,10 @@ def test_capture_saves_private_pictures_and_is_audited(make_box, stream, tmp_pat
     assert read_image(files[0])[..., 0].mean() > read_image(files[0])[..., 2].mean()
     assert compare(*map(extract, files)).match
     assert "captured" in box.run("log").stdout
+
+
+def test_check_takes_the_camera_from_the_door_while_someone_looks_in(make_box, stream):
+    stream.show_eye(0)
+    box = make_box(source=stream.url).start()
+    wait_until(box.last_decision)
+    assert "usable" in box.run("camera", "check", "--seconds", 3).stderr

@@ -5,6 +5,7 @@ import resource
 import subprocess
 from contextlib import contextmanager, suppress
 
+from tests.faults.records import database
 from tests.faults.trail import audit_trail, problems
 from tests.support.waiting import wait_until
 
@@ -27,6 +28,9 @@ def small_disk(folder):
 def full(box):
     """For a store on a `small_disk`."""
     assert os.path.ismount(box.state_dir)
+    wait_until(lambda: box.status()["audit_backlog"] == 0)
+    with database(box) as store:  # or else the room in its log would last for hundreds of audited grants
+        wait_until(lambda: store.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0)
     with suppress(OSError), (box.state_dir / "ballast").open("wb", buffering=0) as ballast:
         while ballast.write(bytes(4096)):
             pass
@@ -44,17 +48,14 @@ def refusing_writes(box):
 
 
 def ride_out(box, subscriber, failure):
-    """Returns the number of faults. A full disk may take a few more records, in the room that its log has."""
+    """Returns the number of faults."""
     with failure(box):
-        decisions = [box.present(0)]
-        while decisions[-1]["outcome"] == "granted" and len(decisions) < 500:
-            decisions.append(box.present(0))
-        decisions += [box.present(0), box.call("door.open_once")]
-        assert [each["reason"] for each in decisions[-3:]] == ["store_fault"] * 3
+        decisions = [box.present(0), box.present(0), box.call("door.open_once")]
+        assert [each["reason"] for each in decisions] == ["store_fault"] * 3
         wait_until(lambda: any("written" in each for each in subscriber.json("status")[-1]["problems"]))
     wait_until(lambda: not problems(box, "written"), "the store to recover")
     assert box.present(0)["outcome"] == "granted"
-    grants = {each["id"] for each in decisions + subscriber.json("decision") if each["outcome"] == "granted"}
+    grants = {each["id"] for each in subscriber.json("decision") if each["outcome"] == "granted"}
     assert grants <= {record.get("id") for record in audit_trail(box)}, "a grant is not audited"
     assert box.call("log.verify")["intact"]
     return sum(each["outcome"] == "fault" for each in decisions)

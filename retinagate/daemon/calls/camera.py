@@ -23,7 +23,7 @@ CAPTURE_SPACING = 1.5  # s, so that two captures are not one frame twice
 @call()
 def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
     readings, due = [], 0.0
-    with service.borrow_camera(BORROW_TIMEOUT, caller.say) as camera:
+    with service.borrow_camera(BORROW_TIMEOUT, caller.say, interrupt=True) as camera:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not service.stopping.is_set():
             caller.require_present()
