@@ -1,9 +1,8 @@
 """`log`: reading the audit trail, and checking its chain."""
 
-import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from retinagate.access.audit import RECORD_FIELDS, Kind
 from retinagate.access.decision import Outcome
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
-from retinagate.cli.output import plain, report, tell
+from retinagate.cli.output import plain, report, tell, write_csv
 from retinagate.errors import RetinagateError, UsageError
 
 app = typer.Typer(name="log", invoke_without_command=True)
@@ -46,7 +45,8 @@ def read(
     records = _records(last, since=since, until=until, user=user, outcome=outcome, kind=kind)
     first = list(islice(records, 1))  # so that an error comes before any output
     if as_csv:
-        _write_csv(chain(first, records))
+        rows = (map(record.get, RECORD_FIELDS) for record in chain(first, records))
+        write_csv(sys.stdout, chain([RECORD_FIELDS], rows))
     elif first or as_json:
         sys.stdout.writelines(
             (json.dumps if as_json else _line)(each) + "\n" for each in chain(first, records)
@@ -81,15 +81,3 @@ def _line(record: Record) -> str:
         record["count"] > 1 and f"{record['count']} times",
     ]
     return plain(f"{record['sequence']:>6}  {record['time']}  {'  '.join(filter(None, words))}")
-
-
-def _write_csv(records: Iterable[Record]) -> None:
-    writer = csv.writer(sys.stdout)
-    writer.writerow(RECORD_FIELDS)
-    writer.writerows([_cell(record.get(field, "")) for field in RECORD_FIELDS] for record in records)
-
-
-def _cell(value: object) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text."""
-    text = plain(value)
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text

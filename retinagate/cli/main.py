@@ -1,7 +1,6 @@
 """The `retinagate` command: gathers the groups of commands, and turns errors into exit statuses."""
 
 import importlib
-import importlib.util
 import json
 import sys
 import traceback
@@ -29,8 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks show local variables, such as keys
 )
 for group in GROUPS:
-    if importlib.util.find_spec(f"retinagate.cli.{group}"):
-        app.add_typer(importlib.import_module(f"retinagate.cli.{group}").app)
+    app.add_typer(importlib.import_module(f"retinagate.cli.{group}").app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,13 +1,16 @@
 """How commands print. Nothing here reads markup, so a name is always shown as it was typed."""
 
+import csv
 import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, TextIO
 
 # Direction overrides could make a line read as something else. Joiners stay: some scripts need them.
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+_FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def plain(value: object) -> str:
@@ -34,6 +37,19 @@ def report(result: Any, as_json: bool, text: str | Iterable[str]) -> None:
 def tell(text: str) -> None:
     """Progress and prompts go to standard error, which leaves standard output to the result."""
     print(plain(text), file=sys.stderr, flush=True)
+
+
+def write_csv(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """Numbers stay numbers, None is an empty cell, and text stays text."""
+    csv.writer(file).writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text."""
+    if value is None or isinstance(value, Real):
+        return value
+    text = plain(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

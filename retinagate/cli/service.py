@@ -64,6 +64,7 @@ def run() -> None:
     """Run the door until SIGTERM or Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the daemon is up, it just breaks off
     os.umask(0o077)
+    os.environ["OMP_NUM_THREADS"] = "1"  # a limit set after the import would hold for one thread only
     with_time = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)sZ "
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(
