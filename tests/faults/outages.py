@@ -13,12 +13,11 @@ class OutageTrial:
     """The listener has a lasting session, as whoever keeps the audit trail must."""
 
     def __init__(self, make_box, folder):
+        self.box = None
+        self._make_box = make_box
         self._settings = f"persistence true\npersistence_location {folder}/\nmax_queued_messages 0\n"
         self.broker = Mosquitto(folder, self._settings + "allow_anonymous true").start()
         self.listener = Subscriber(self.broker.port, prepare=self._make_lasting)
-        self._stop_broker()
-        self.box = make_box(broker=self.broker, mqtt="keepalive_seconds = 3").start()
-        self.box.enroll("ada", 0)
         self.seconds = defaultdict(list)  # from the drop to the decision, by phase
         self._too_late = set()
 
@@ -28,6 +27,9 @@ class OutageTrial:
 
     def run(self, decisions_a_phase):
         self._count = decisions_a_phase
+        self._stop_broker()
+        self.box = self._make_box(broker=self.broker, mqtt="keepalive_seconds = 3").start()
+        self.box.enroll("ada", 0)
         self._decide("down at start", offline=True)
         self._bring_back()
         self._decide("up")
