@@ -1,7 +1,7 @@
 """The running daemon's latency, memory and start: python -m benchmarks.daemon DATA
 
 The probes are real: second captures of the DeepDRiD test eyes, whose first captures are enrolled. The rest
-of each gallery is training eyes and their mirrors, used over and over beyond 1,000 users.
+of each gallery is synthetic. Every user has two templates.
 """
 
 import argparse
@@ -15,13 +15,13 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks.data import open_store, populate
+from benchmarks.galleries import synthetic_templates
 from retinagate.access.person import Capture, Person
 from retinagate.daemon.matcher import Matcher
 from retinagate.errors import UnusableImage
@@ -32,11 +32,11 @@ from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE
 from tests.support.box import Box
 from tests.support.broker import Mosquitto, Subscriber
 
+DISTINCT = 10_000  # synthetic templates; a larger gallery repeats them
 PAUSE = 0.1  # s between two people; the latency is that of a door at rest
 
 
-def stored(image):
-    template = extract(image)
+def stored(template):
     return template.to_bytes(), index_codes(template)
 
 
@@ -44,13 +44,12 @@ def pairs(folder):
     return [captures for eye in sorted(folder.glob("*/*")) if len(captures := sorted(eye.iterdir())) == 2]
 
 
-@cache
-def filler(data):
-    made = []
-    for captures, mirrored in itertools.product(pairs(data / "identity/train/deepdrid")[:440], (1, -1)):
+def filler(data, count):
+    real = []
+    for first, _ in pairs(data / "identity/train/deepdrid"):
         with suppress(UnusableImage):
-            made += [stored(read_image(path)[:, ::mirrored]) for path in captures]
-    return made
+            real.append(extract(first))
+    return [stored(template) for template in synthetic_templates(real, min(count, DISTINCT))]
 
 
 def fill(box, data, users):
@@ -60,10 +59,10 @@ def fill(box, data, users):
         with store.transaction():
             for first, second in pairs(data / "identity/test/deepdrid"):
                 with suppress(UnusableImage):
-                    capture = Capture(*stored(first), os.urandom(16))
+                    capture = Capture(*stored(extract(first)), os.urandom(16))
                     store.people.add(Person(f"Probe {len(probes)}", datetime.now(UTC)), [capture] * 2)
                     probes.append(second)
-        populate(store, users - len(probes), filler(data))
+        populate(store, users - len(probes), filler(data, 2 * users))
     return probes
 
 
@@ -163,6 +162,13 @@ def thousand_users(data, attempts):
                     f"  after {number:6,} attempts, {granted:5,} granted: {rig.memory():.1f} MB", flush=True
                 )
         print(f"  peak {rig.memory('VmHWM'):.0f} MB")
+
+        for path in sorted((data / "identity/test/grape").glob("*/*/*"))[:20]:
+            rig.present(path.read_bytes())
+        print(f"  after 20 GRAPE pictures: {rig.memory():.0f} MB, peak {rig.memory('VmHWM'):.0f} MB")
+        rig.present(cv2.imencode(".jpg", cv2.resize(cv2.imread(str(path)), (5000, 5000)))[1].tobytes())
+        time.sleep(1)
+        print(f"  after 25 megapixels: {rig.memory():.0f} MB, peak {rig.memory('VmHWM'):.0f} MB")
 
 
 def largest_gallery(data):

@@ -67,9 +67,8 @@ def run() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # a limit set after the import would hold for one thread only
     with_time = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)sZ "
     logging.Formatter.converter = time.gmtime
-    logging.basicConfig(
-        level=logging.INFO, format=f"{with_time}%(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S"
-    )
+    logging.basicConfig(format=f"{with_time}%(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
+    logging.getLogger("retinagate").setLevel(logging.INFO)
     status = 0
     try:
         config = current_config()

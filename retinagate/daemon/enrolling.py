@@ -13,7 +13,7 @@ from retinagate.daemon.sitting import Sitting
 from retinagate.errors import UnusableImage, UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.gallery import index_codes
-from retinagate.recognition.images import MAX_IMAGE_BYTES, Array, decode_image
+from retinagate.recognition.images import Array, read_open_image
 from retinagate.recognition.quality import require_enrolment_quality
 from retinagate.recognition.template import Template
 
@@ -36,7 +36,7 @@ def sent_images(caller: Caller, labels: Sequence[str]) -> Iterator[tuple[str, Ar
         raise UsageError("Each label needs one attached file.")
     for label, file in zip(labels, caller.files, strict=True):
         with naming(label):
-            image = decode_image(file.read(MAX_IMAGE_BYTES + 1))
+            image = read_open_image(file)
         yield label, image
 
 
