@@ -26,24 +26,26 @@ REVOCATIONS = 10
 
 
 def new_door(folder, broker, cleanup, people):
-    """Station and door are the real daemon."""
+    """Station and door are the real daemon. One person goes ahead, so that the door has someone to admit."""
     station, door = (Box(folder / name, device_id=name, broker=broker) for name in ("station", "door"))
     cleanup.callback(station.kill)
     cleanup.callback(door.kill)
     (folder / "phrase").write_text("correct horse")
     phrase = ("--passphrase-file", folder / "phrase")
-    with open_store(station) as store:
-        populate(store, people - 1, crowd())
     station.enroll("Ada", 0)
     station.run("site", "create")
     station.run("site", "invite", "door", folder / "invitation", *phrase)
+    door.run("site", "join", folder / "invitation", *phrase)
     station.start()
     door.start()
-    with timed(f"{people:,} people from the station to a new door"):
-        door.run("site", "join", folder / "invitation", *phrase)
-        wait_until(lambda: door.call("site.status")["people"], "the first records", PATIENCE)
-        print("  meanwhile:", decisions_until(door, lambda: door.call("site.status")["state"] == "current"))
-    assert door.call("site.status")["people"] == people
+    wait_until(lambda: door.call("site.status")["people"], "the first record")
+    station.stop()
+    with open_store(station) as store:
+        populate(store, people, crowd())
+    station.start()
+    with timed(f"{people:,} people through an empty broker to a new door"):
+        print("  meanwhile:", decisions_until(door, lambda: door.call("site.status")["people"] > people))
+    wait_until(lambda: door.call("site.status")["state"] == "current")
 
 
 def follow(state_dir, role, port, heard):

@@ -125,7 +125,7 @@ class Door(Peer):
             self._follow(roster)
 
     def _follow(self, roster: Roster) -> None:
-        """Looks only at those whom the new list changes: a revocation must not wait for a walk over everyone."""
+        """Reads only the entries that the new list changes, so that a revocation is quick in a large site."""
         before, people = self._people, self._read(roster)
         concerned = {each for each, standing in people.items() if before.get(each) != standing}
         concerned |= before.keys() - people.keys() | self._out_of_step
