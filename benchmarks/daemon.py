@@ -66,20 +66,19 @@ def fill(box, data, users):
     return probes
 
 
-class Rig(ExitStack):
+class Rig:
     """A broker, a filled box, and a subscriber that notes when each decision arrives."""
 
-    def __init__(self, data, users):
-        super().__init__()
-        folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="retinagate-bench-")))
+    def __init__(self, cleanup, data, users):
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="retinagate-bench-")))
         broker = Mosquitto(folder / "broker").start()
-        self.callback(broker.stop)
+        cleanup.callback(broker.stop)
         self.box = Box(folder / "door", broker=broker)
-        self.callback(self.box.kill)
+        cleanup.callback(self.box.kill)
         self.probes = fill(self.box, data, users)
         self._arrivals = queue.SimpleQueue()
         subscriber = Subscriber(broker.port, f"{self.box.topic}/decision")
-        self.callback(subscriber.close)
+        cleanup.callback(subscriber.close)
         subscriber.client.on_message = lambda _client, _data, message: self._arrivals.put(
             (time.perf_counter(), b'"granted"' in message.payload)
         )
@@ -137,7 +136,8 @@ def variants(paths):
 
 
 def thousand_users(data, attempts):
-    with Rig(data, 1000) as rig:
+    with ExitStack() as cleanup:
+        rig = Rig(cleanup, data, 1000)
         bare, matching = bare_steps(rig)
         starts = [rig.start()]
         for _ in range(2):
@@ -172,7 +172,8 @@ def thousand_users(data, attempts):
 
 
 def largest_gallery(data):
-    with Rig(data, 50_000) as rig:
+    with ExitStack() as cleanup:
+        rig = Rig(cleanup, data, 50_000)
         print(f"100,000 templates: start to ready {rig.start():.1f} s, {rig.memory():.0f} MB at rest")
         results = [rig.present(path.read_bytes()) for path in rig.probes[:50]]
         middle = statistics.median(seconds for seconds, _ in results) * 1000

@@ -14,6 +14,7 @@ from retinagate.access.audit import Event, Kind
 from retinagate.config import Config, DoorConfig, MqttConfig
 from retinagate.daemon.control import ControlServer
 from retinagate.daemon.dispatch import dispatch
+from retinagate.daemon.memory import limit_hoarding
 from retinagate.daemon.reader import Reader
 from retinagate.daemon.remote import Desk, Outbox
 from retinagate.daemon.service import Service
@@ -46,6 +47,7 @@ class Part(Protocol):
 
 def run(config: Config) -> None:
     """Returns after SIGTERM or SIGINT. Raises when only a new process can mend the door."""
+    limit_hoarding()
     with _open_service(config) as service, ExitStack() as started:
         daemon = Daemon(service, started)
         try:
