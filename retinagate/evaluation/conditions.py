@@ -22,19 +22,17 @@ class Condition:
 
 CLEAN = Condition("as taken")
 NARROW = Condition("narrow infrared", simulation.narrow_infrared)
-PROBES = [
-    Condition(name, change, both=False)
-    for name, change in {
-        "turned -20 degrees": partial(simulation.move, degrees=-20),
-        "turned +20 degrees": partial(simulation.move, degrees=20),
-        "scaled 0.8": partial(simulation.magnify, scale=0.8),
-        "scaled 1.25": partial(simulation.magnify, scale=1.25),
-        "grey": simulation.grey,
-        "half exposure": partial(simulation.expose, factor=0.5),
-        "double exposure": partial(simulation.expose, factor=2),
-        "a third in shadow": partial(simulation.shade, angle=0),
-    }.items()
-]
+_PROBE_CHANGES: dict[str, Change] = {
+    "turned -20 degrees": partial(simulation.move, degrees=-20),
+    "turned +20 degrees": partial(simulation.move, degrees=20),
+    "scaled 0.8": partial(simulation.magnify, scale=0.8),
+    "scaled 1.25": partial(simulation.magnify, scale=1.25),
+    "grey": simulation.grey,
+    "half exposure": partial(simulation.expose, factor=0.5),
+    "double exposure": partial(simulation.expose, factor=2),
+    "a third in shadow": partial(simulation.shade, angle=0),
+}
+PROBES = [Condition(name, change, both=False) for name, change in _PROBE_CHANGES.items()]
 
 
 def dirty(seed: int) -> list[Condition]:

@@ -66,7 +66,7 @@ def _scratches(pattern: Array, level: int, rng: np.random.Generator) -> None:
 
 
 def _ring(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    x, y = rng.integers(SIDE * 0.45, SIDE * 0.55, 2).tolist()
+    x, y = rng.integers(int(0.45 * SIDE), int(0.55 * SIDE), 2).tolist()
     cv2.circle(pattern, (x, y), int(rng.integers(150, 380)), ((50, 100, 170)[level],), (14, 24, 40)[level])
     cv2.GaussianBlur(pattern, (0, 0), rng.uniform(3, 9), pattern)
 

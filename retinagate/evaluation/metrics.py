@@ -1,4 +1,4 @@
-"""Error rates, as plain functions over genuine and impostor scores. A refused picture scores minus infinity."""
+"""Error rates, as functions of genuine and impostor scores. A refused picture scores minus infinity."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,8 @@ class Rate:
     def __str__(self) -> str:
         if not self.trials:
             return "not measured"
-        return f"{self.errors:,} of {self.trials:,} ({100 * self.value:.3g} %, at most {100 * self.upper_bound:.2g} %)"
+        share, bound = 100 * self.value, 100 * self.upper_bound
+        return f"{self.errors:,} of {self.trials:,} ({share:.3g} %, at most {bound:.3g} %)"
 
 
 def false_matches(impostor: Array, threshold: float) -> Rate:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse } th, td { text-align: left; padding: .3rem 1.5rem .3rem 0 }
 tr { border-bottom: 1px solid #ddd } img { max-width: 100% }
 figure { display: inline-block; vertical-align: top; margin: 0 .6rem 1rem 0; width: min-content }
@@ -14,8 +14,9 @@ figure img { max-width: none } figcaption { font-size: .8rem; overflow-wrap: any
 
 
 def page(title: str, *parts: str) -> bytes:
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{STYLE}</style>'
-    return "\n".join([head, f"<h1>{escape(title)}</h1>", *parts, "</html>"]).encode(errors="backslashreplace")
+    head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{STYLE}</style>'
+    lines = ['<!doctype html><html lang="en">', head, f"<h1>{escape(title)}</h1>", *parts, "</html>"]
+    return "\n".join(lines).encode(errors="backslashreplace")
 
 
 def section(heading: str, note: str, *parts: str) -> str:
@@ -28,7 +29,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def figure(png: bytes, caption: str) -> str:
     source, text = base64.b64encode(png).decode(), escape(caption)
-    return f'<figure><img alt="{text}" src="data:image/png;base64,{source}"><figcaption>{text}</figcaption></figure>'
+    image = f'<img alt="{text}" src="data:image/png;base64,{source}">'
+    return f"<figure>{image}<figcaption>{text}</figcaption></figure>"
 
 
 def _row(tag: str, cells: Sequence[object]) -> str:

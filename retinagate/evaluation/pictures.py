@@ -54,7 +54,7 @@ def comparison_picture(a: Steps, b: Steps, result: Comparison, overlay: Overlay 
 
 def overlay_picture(overlay: Overlay) -> Array:
     a, b = overlay.a.levels.astype(np.float32), overlay.lay(overlay.b.levels.astype(np.float32))
-    return cv2.convertScaleAbs(np.dstack([a, b, a]) ** 1.5, alpha=9)
+    return np.asarray(cv2.convertScaleAbs(np.dstack([a, b, a]) ** 1.5, alpha=9))
 
 
 def png(picture: Array) -> bytes:

@@ -12,19 +12,19 @@ from retinagate.evaluation.workers import Extracted, Workers
 from retinagate.recognition.comparison import overlays
 from retinagate.recognition.correlation import FEATURES, correlate
 from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import LENGTH, find_keypoints, unit_rows
-from retinagate.recognition.quantiser import BITS, WIDE_CELL, Quantiser
+from retinagate.recognition.keypoints import find_keypoints, unit_rows
+from retinagate.recognition.quantiser import BITS, Quantiser, describe_widely
 from retinagate.recognition.registration import terms
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessel_map import SIDE
 
-DIMENSIONS = 64
+DIMENSIONS, COARSE_DIMENSIONS = 96, 32
 LISTS = 4096
 POINTS_PER_LIST = 40  # the least that k-means needs
 MOST_TEMPLATES = 2000
 SAME_POINT = 2.5  # px
 WELL_ALIGNED = 0.15  # of the feature "throughout"
-TILTS = (0, -10, 10)  # degrees; the projection learns to overlook them
+TILTS = (0, -7, 7)  # degrees; the projection learns to overlook them
 
 
 def fit_quantiser(templates: Sequence[Extracted], genuine: Sequence[Pair], workers: Workers) -> Quantiser:
@@ -32,19 +32,21 @@ def fit_quantiser(templates: Sequence[Extracted], genuine: Sequence[Pair], worke
     one, other = np.concatenate([points for points in found if points is not None], axis=1)
     mean = one.mean(0)
     noise = np.cov((one - other).T)
-    noise += 0.05 * noise.trace() / LENGTH * np.eye(LENGTH)
+    noise += 0.05 * noise.diagonal().mean() * np.eye(len(noise))
     gains, axes = scipy.linalg.eigh(np.cov(one.T), noise)
-    projection = (axes / np.maximum(gains, 1e-9) ** 0.25)[:, -DIMENSIONS:].astype(np.float32)
+    projection = (axes / np.maximum(gains, 1e-9) ** 0.25)[:, : -DIMENSIONS - 1 : -1].astype(np.float32)
 
     usable = [stored for stored in templates if isinstance(stored, bytes)][:MOST_TEMPLATES]
     vectors = unit_rows((np.vstack(workers.map("Describing", _descriptors, usable)) - mean) @ projection)
     lists = min(LISTS, len(vectors) // POINTS_PER_LIST)
-    means = faiss.Kmeans(DIMENSIONS, lists, niter=10, spherical=True, seed=1)
-    means.train(vectors)
-    along, nearest = (column.ravel() for column in means.index.search(vectors, 1))
-    offsets = np.bincount(nearest, along, lists) / np.bincount(nearest, minlength=lists).clip(1)
-    turns = np.random.default_rng(0).normal(size=(BITS // DIMENSIONS, DIMENSIONS, DIMENSIONS))
-    return Quantiser(mean, projection, means.centroids, offsets, np.hstack(list(np.linalg.qr(turns).Q)))
+    coarse = np.ascontiguousarray(vectors[:, :COARSE_DIMENSIONS])
+    means = faiss.Kmeans(COARSE_DIMENSIONS, lists, niter=10, spherical=True, seed=1)
+    means.train(coarse)
+    _, nearest = means.assign(coarse)
+    middles = np.zeros((lists, DIMENSIONS))
+    np.add.at(middles, nearest, vectors / np.bincount(nearest)[nearest, None])
+    planes = np.linalg.qr(np.random.default_rng(0).normal(size=(BITS, BITS))).Q[:DIMENSIONS]
+    return Quantiser(mean, projection, np.asarray(means.centroids), planes, middles @ planes)
 
 
 def matching_points(a: Template, b: Template) -> Array | None:
@@ -52,7 +54,7 @@ def matching_points(a: Template, b: Template) -> Array | None:
     overlay = next(overlays(a, b), None)
     if overlay is None or correlate(overlay)[FEATURES.index("throughout")] < WELL_ALIGNED:
         return None
-    descriptors, places = a.keypoints.describe(WIDE_CELL), terms(a.keypoints.points) @ overlay.warp
+    descriptors, places = describe_widely(a.keypoints), terms(a.keypoints.points) @ overlay.warp
     found = []
     for degrees in TILTS:
         turn = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), degrees, 1)
@@ -61,9 +63,9 @@ def matching_points(a: Template, b: Template) -> Array | None:
         )
         x, y = turn @ [places.real, places.imag, np.ones(len(places))]
         here, there = np.nonzero(abs((x + 1j * y)[:, None] - tilted.points) < SAME_POINT)
-        found.append(np.stack([descriptors[here], tilted.describe(WIDE_CELL)[there]]))
+        found.append(np.stack([descriptors[here], describe_widely(tilted)[there]]))
     return np.concatenate(found, axis=1)
 
 
 def _descriptors(stored: bytes) -> Array:
-    return Template.from_bytes(stored).keypoints.describe(WIDE_CELL)
+    return describe_widely(Template.from_bytes(stored).keypoints)

@@ -87,8 +87,8 @@ def identity_report(folder: Path, trial: Trial, search: Identification, model: M
         f"Recognition on {folder.resolve().name}",
         page.section(
             "Figures",
-            f"Model {model.version}; a pair matches from a score of {threshold():.0f}. All rates are counted. "
-            '"At most" is a 95 % bound that takes pairs for independent; pairs share pictures, so it is hopeful. '
+            f"Model {model.version}; a pair matches from a score of {threshold():.0f}. Rates are counted. "
+            '"At most" is a 95 % bound that takes pairs for independent, though they share pictures. '
             "The search enrols every other person from one capture an eye.",
             page.table(("Measure", "Result"), labelled(figures).items()),
         ),

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from retinagate.recognition.field_of_view import find_view
+from retinagate.recognition.filters import shrink
 from retinagate.recognition.images import Array
 
 
@@ -13,7 +14,7 @@ from retinagate.recognition.images import Array
 def _sample() -> Array:
     from skimage.data import retina  # only the demo extra has it
 
-    return cv2.resize(retina(), (1024, 1024), interpolation=cv2.INTER_AREA)
+    return shrink(retina(), 1024)
 
 
 def sample_eye(n: int = 0) -> Array:

@@ -23,7 +23,7 @@ from retinagate.recognition.model import EXTRACTOR, LDA, MANIFEST, QUANTISER, Ld
 MIN_PEOPLE, MIN_GENUINE = 10, 20
 ALIGNED = 0.08  # of "throughout"; a genuine pair below it failed to register, and teaches nothing
 WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.15, 0.02  # shares that the LDA learns from: the boundary lies there
-SHRINKAGE = 0.002  # the halves add up to the whole, so their weights need steadying
+SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
 TAIL, MIN_TAIL = 0.005, 30  # share of the impostors that the tail is fitted to, and the fewest
 ONNX_TOLERANCE = 1e-3
 
@@ -87,7 +87,7 @@ def margins(lda: LinearDiscriminantAnalysis, features: Array) -> Array:
 
 
 def fit_tail(pair_margins: Array, examples: Examples) -> Tail:
-    """An exponential tail to each kind of camera; the one that asks most at one in a million holds for all."""
+    """An exponential tail to each kind of camera; the strictest at one in a million holds for all."""
     tails = []
     for kind in np.unique(examples.kind[~examples.genuine]):
         ranked = np.sort(pair_margins[~examples.genuine & (examples.kind == kind)])[::-1]

@@ -1,4 +1,4 @@
-"""Scores `segment_vessels` on a folder of images/, labels/ and, if there are any, masks/ of the field of view."""
+"""Scores `segment_vessels` on a folder of images/, labels/ and, if it has them, masks/ of the field."""
 
 from dataclasses import astuple, dataclass
 from pathlib import Path

@@ -11,6 +11,9 @@ SIDE = 24  # px; the bias is smooth, so a tiny copy shows it
 ITERATIONS = 2
 FLOOR = 0.15  # of the mean level, added everywhere: keeps the noise of dark parts from looking like contrast
 
+# N4's inner filters take only this global setting, and on so tiny a copy their threads double the time.
+sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+
 
 def correct_bias(view: View) -> Array:
     small, share = shrink_inside(view.green, view.field, SIDE)
@@ -18,7 +21,6 @@ def correct_bias(view: View) -> Array:
     small += floor
     n4 = sitk.N4BiasFieldCorrectionImageFilter()
     n4.SetMaximumNumberOfIterations([ITERATIONS])
-    n4.SetNumberOfWorkUnits(1)
     even = n4.Execute(sitk.GetImageFromArray(small), sitk.GetImageFromArray((share > 0).view(np.uint8)))
     corrected: Array = (view.green + floor) * enlarge(sitk.GetArrayFromImage(even) / small, len(view.green))
     return corrected

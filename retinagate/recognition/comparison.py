@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retinagate.recognition.camera_marks import Camera
 from retinagate.recognition.correlation import FEATURES, correlate
 from retinagate.recognition.images import Array
 from retinagate.recognition.keypoints import find_keypoints
 from retinagate.recognition.model import Model, shipped_model
-from retinagate.recognition.overlay import Overlay, fixed_places
+from retinagate.recognition.overlay import WORTH_POLISHING, Overlay
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.registration import find_warps
 from retinagate.recognition.template import Template
@@ -39,18 +40,20 @@ def best_overlay(a: Template, b: Template, model: Model | None = None) -> tuple[
 
 def overlays(a: Template, b: Template) -> Iterator[Overlay]:
     """The likeliest alignment, and on demand a second: the first may be that of dirt on the lens."""
-    fixed = fixed_places(a.placement, b.placement)
+    camera = Camera(a, b)
     maps = a.vessels, b.vessels
     warps = find_warps(a.keypoints, b.keypoints)
     if (warp := next(warps, None)) is None:
         return
-    first = Overlay(*maps, warp, fixed)
+    first = Overlay(*maps, warp, camera)
     yield first.polished()
     if first.still_share > 0.5:
         maps = first.without_shared_marks()
         warps = find_warps(*(find_keypoints(eye.filled) for eye in maps))
-    if (warp := next(warps, None)) is not None and (second := Overlay(*maps, warp, fixed)).promising:
-        yield second.polished()
+    if (warp := next(warps, None)) is not None:
+        second = Overlay(*maps, warp, camera)
+        if second.correlation >= WORTH_POLISHING[0]:
+            yield second.polished()
 
 
 def _judge(features: Array, model: Model) -> Comparison:

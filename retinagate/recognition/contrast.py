@@ -1,6 +1,7 @@
 """Step 2b: how much darker than its background each pixel is, equalised, and the distance map.
 
 Lengths are in thousandths of the field's diameter, so that they hold at any working size.
+The constants were tuned on STARE and CHASE together.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from retinagate.recognition.filters import blur, disc, enlarge, shrink_inside, square
 from retinagate.recognition.images import Array
 
-GRAIN = 0.8
+GRAIN = 0.8  # sigma of the sensor's noise
 REFLEX = 6.0  # the bright line along an artery
 WIDEST_VESSEL = 28.0
 BACKGROUND_SIDE = 80  # px of the copy on which a 5 x 5 median finds the background
@@ -19,7 +20,7 @@ BRIGHT_ALLOWANCE = 0.01  # in log units; anything brighter than the background b
 LEVELS_PER_MEAN = 12.0  # 8-bit levels given to the mean darkness
 CLIP_LIMIT = 8.0
 TILES = 8
-POWER = 6.0
+POWER = 6.0  # leaves only the darkest of each neighbourhood
 DARK = 0.24  # of the equalised range
 
 

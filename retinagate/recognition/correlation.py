@@ -15,14 +15,13 @@ FEATURES = (
     "right",
     "throughout",
     "tree",
-    "tree_found",
     "overlap",
     "steady",
 )
 MIN_SHARE = 0.3  # of a tile, to count as part of the overlap
-MIN_TILES = 12
-TRUSTED_TREE = (0.3, 0.65)  # share of the tree found again: from no trust in a still overlay to full trust
-SMALL_TREE = 60  # px added to a tree's size, so that a few strokes cannot be "all found"
+MIN_TILES = 24
+TRUSTED_TREE = (0.58, 0.82)  # share of the tree found again: from no trust in a still overlay to full trust
+SMALL_TREE = 100 * 6**3  # added to a tree's boldness, so that a few strokes cannot be "all found"
 
 
 def correlate(overlay: Overlay) -> Array:
@@ -38,15 +37,14 @@ def correlate(overlay: Overlay) -> Array:
     throughout = _correlation(moments)[counted].mean()  # each tile has one vote, however strong its marks
 
     trees = overlay.a.tree, overlay.lay(overlay.b.tree)
-    found = _tree_found(*trees, overlay.overlap)
     still = overlay.still_share
     # A film of fine dirt is too faint to be left out as a mark, yet it lines up all over two strangers.
     # Their trees do not: so an eye that has not moved counts only as far as its tree is found again.
-    trust = float(np.interp(found, TRUSTED_TREE, (0, 1)))
+    trust = float(np.interp(_tree_found(overlay, *trees), TRUSTED_TREE, (0, 1))) if still else 0.0
     # Chance correlation falls with the root of the area; a whole round field has size 1.
     size = np.sqrt(mass.mean() / (np.pi / 4))
     agreement = np.array([*by_part, throughout, _tree_correlation(*trees, overlay.weight > 0)])
-    return np.array([*agreement * size * (1 - still * (1 - trust)), found * (1 - still), size, still * trust])
+    return np.array([*agreement * size * (1 - still * (1 - trust)), size, size * still * trust])
 
 
 def _tile_moments(overlay: Overlay, mass: Array) -> Array:
@@ -67,10 +65,23 @@ def _tree_correlation(a: Array, b: Array, used: Array) -> float:
     return float(_correlation(np.array(moments, float)))
 
 
-def _tree_found(a: Array, b: Array, overlap: Array) -> float:
-    """The share of one tree that lies on the other; the larger of the two, as a poor picture shows less."""
-    region = cv2.dilate(overlap, square(7))  # reaches back over marks that were taken out of the field
-    return max(
-        np.count_nonzero(one & cv2.dilate(other, square(3))) / (np.count_nonzero(one) + SMALL_TREE)
-        for one, other in ((a & region, b), (b & region, a))
-    )
+def _tree_found(overlay: Overlay, a: Array, b: Array) -> float:
+    """The share of one tree that lies on the other: here or, for marks erased as the camera's, in place.
+
+    Bold vessels count most: one eye shows them in any picture, so they are the ones that strangers lack.
+    """
+    shares = []
+    for eye, other, levels, tree, other_tree in (
+        (overlay.a, overlay.b, overlay.a.levels, a, b),
+        (overlay.b, overlay.a, overlay.lay(overlay.b.levels), b, a),
+    ):
+        tested, erased = levels * (tree & overlay.overlap), eye.levels * (eye.tree & ~eye.field)
+        found = _boldness(tested, other_tree) + _boldness(erased, other.tree)
+        shares.append(found / (_boldness(tested) + _boldness(erased) + SMALL_TREE))
+    return max(shares)  # the poorer picture shows less of the tree
+
+
+def _boldness(levels: Array, near: Array | None = None) -> float:
+    """The sum of the cubed levels: all, or those within a pixel of `near`."""
+    counts = cv2.calcHist([levels], [0], None if near is None else cv2.dilate(near, square(3)), [16], [0, 16])
+    return float(counts.ravel() @ np.arange(16.0) ** 3)

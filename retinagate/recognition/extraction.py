@@ -18,7 +18,7 @@ from retinagate.recognition.vessel_tree import find_tree
 from retinagate.recognition.vesselness import measure_vesselness
 
 DOOR_SIZE = 384  # px across the field
-FINE_SIZE = 896
+FINE_SIZE = 1200
 
 
 @dataclass(frozen=True)

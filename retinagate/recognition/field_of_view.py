@@ -15,6 +15,8 @@ from retinagate.recognition.images import Array, thumbnail, white_level
 
 CORNER = 0.04  # side of the patches that show the surround, as a share of the frame's
 SURROUND_STEP = 0.12  # the field starts this far from the surround's level towards its own
+BLACK = 0.12  # of the retina's level: corners this dark are a surround for certain
+CONVEX = 0.97  # share of its hull that an aperture fills
 RIM = 0.006  # of the diameter: the aperture's soft edge, left out
 MIN_FIELD = 0.04  # share of the frame
 NO_RETINA = "No retina is in view. Look straight into the camera, close up."
@@ -38,7 +40,7 @@ def find_view(frame: Array, size: int) -> View:
     scale = 2 * radius / size
     to_frame = np.array([[scale, 0, x - radius + scale / 2], [0, scale, y - radius + scale / 2]])
 
-    field = np.zeros((size, size), np.uint8)
+    field: Array = np.zeros((size, size), np.uint8)
     corners = (outline - to_frame[:, 2]) / scale
     cv2.fillPoly(field, [np.rint(corners * 16).astype(np.int32)], (1,), shift=4)
     field = cv2.erode(field, square(RIM * size + 2), borderValue=(0,))
@@ -52,31 +54,35 @@ def _outline(small: Array) -> Array:
     """The outline of what differs from the surround, or of the frame if there is no surround."""
     channels = cv2.split(cv2.medianBlur(small, 3))
     brightest, darkest = np.maximum.reduce(channels), np.minimum.reduce(channels)
-    inside = _against_surround(brightest)
-    if inside is None:
-        inside = _against_surround(255 - darkest)
-    if inside is None:
-        inside = np.ones_like(brightest)
-    # Cuts off captions, and the notch that marks the top of a camera's aperture.
-    inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, square(max(inside.shape) / 20))
-    regions, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    retina = max(regions, key=cv2.contourArea, default=None)
-    if retina is None or cv2.contourArea(retina) < MIN_FIELD * inside.size:
-        raise UnusableImage(NO_RETINA, "no_retina")
-    return retina[:, 0]
+    for level in brightest, 255 - darkest:  # a dark surround, or a white one
+        if (outline := _against_surround(level)) is not None:
+            return outline
+    bottom, right = brightest.shape[0] - 1, brightest.shape[1] - 1
+    return np.array([[0, 0], [right, 0], [right, bottom], [0, bottom]])
 
 
 def _against_surround(level: Array) -> Array | None:
-    """What is brighter than the corners, if they are dark enough to be a surround."""
+    """The outline of what is brighter than the corners, if they show a surround."""
     height, width = level.shape
     n = max(2, int(CORNER * min(height, width)))
     corners = np.stack([level[:n, :n], level[:n, -n:], level[-n:, :n], level[-n:, -n:]]).reshape(4, -1)
-    surround = float(np.sort(np.sort(corners)[:, n * n // 2])[2])  # one corner may hold a caption
+    darkest, _, surround, _ = np.sort(np.sort(corners)[:, n * n // 2]).tolist()  # one may hold a caption
     middle = np.sort(level[height // 4 : -height // 4 : 2, width // 4 : -width // 4 : 2], axis=None)
     retina = float(middle[middle.size * 2 // 3])
     if surround > min(0.5 * retina, 64):
         return None
-    return (level > surround + max(3, SURROUND_STEP * (retina - surround))).view(np.uint8)
+    inside = (level > surround + max(3, SURROUND_STEP * (retina - surround))).view(np.uint8)
+    # Cuts off captions, and the notch that marks the top of a camera's aperture.
+    inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, square(max(inside.shape) / 20))
+    regions, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outline = max(regions, key=cv2.contourArea, default=None)
+    if outline is None or (area := cv2.contourArea(outline)) < MIN_FIELD * inside.size:
+        raise UnusableImage(NO_RETINA, "no_retina")
+    # Dim, uneven corners may be retina too. An aperture then shows by its clean, convex edge.
+    doubtful = surround > BLACK * retina and surround - darkest > 1
+    if doubtful and area < CONVEX * cv2.contourArea(cv2.convexHull(outline)):
+        return None
+    return outline[:, 0]
 
 
 def _resample_green(frame: Array, to_frame: Array, size: int) -> Array:

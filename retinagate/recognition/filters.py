@@ -33,8 +33,16 @@ def disc(width: float) -> Array:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, square(width).shape)
 
 
+def long_parts(mask: Array, shortest: float) -> Array:
+    """The length filter: the connected parts whose bounding box has a diagonal of at least `shortest` px."""
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    keep = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= shortest
+    keep[0] = False
+    return np.asarray(np.take(keep, np.asarray(labels, np.int32)))
+
+
 def shrink_inside(image: Array, field: Array, side: int) -> tuple[Array, Array]:
-    """A small copy that averages only the field and carries on past its edge; and each pixel's share of field."""
+    """A small copy of the field alone, carried on past its edge; and each pixel's share of field."""
     weight = field.astype(np.float32)
     total, share = shrink(image * weight, side), shrink(weight, side)
     around = (blur(total, side / 40) + 1e-4 * total.sum() / share.sum()) / (blur(share, side / 40) + 1e-4)

@@ -17,8 +17,9 @@ from retinagate.recognition.template import Template
 
 Loader = Callable[[], Template | None]  # None for a template that is gone or damaged
 
-SHORTLIST = 3
-LARGE_GALLERY, LARGE_SHORTLIST = 30_000, 5
+LARGE = 30_000  # templates
+# The shortlist's length, and the lists that each point looks in. Long lists take long to read.
+USUAL_SEARCH, LARGE_SEARCH = (3, 12), (5, 6)
 RIVAL = 0.5  # after a match, only templates with this share of its votes are still compared
 
 
@@ -78,12 +79,11 @@ class Gallery:
         probe = template.keypoints
         with self._lock:
             size = len(self._entries)
-            if size <= SHORTLIST:
+            length, breadth = USUAL_SEARCH if size < LARGE else LARGE_SEARCH
+            if size <= length:
                 shortlist = [(number, 1.0) for number in self._entries]
             else:
-                shortlist = self._index.shortlist(
-                    probe, SHORTLIST if size < LARGE_GALLERY else LARGE_SHORTLIST
-                )
+                shortlist = self._index.shortlist(probe, length, breadth)
         return self._decide(shortlist, template, threshold(false_accept_rate, size, frames))
 
     def verify(

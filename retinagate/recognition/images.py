@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -41,17 +41,20 @@ def as_frame(image: ImageSource) -> Array:
     if not np.isfinite(image).all():
         raise UnusableImage("The array holds values that are not finite numbers.")
     white = 1 if image.max() <= 1 else max(255, image.max())
-    return (image.clip(0) * (65535 / white)).astype(np.uint16)
+    return np.asarray(image.clip(0) * (65535 / white), np.uint16)
 
 
 def read_image(path: str | os.PathLike[str]) -> Array:
     try:
         with Path(path).open("rb") as file:
-            _check_bytes(os.fstat(file.fileno()).st_size)
-            data = file.read(MAX_IMAGE_BYTES + 1)
+            return read_open_image(file)
     except OSError as error:
         raise UnusableImage(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from error
-    return decode_image(data)
+
+
+def read_open_image(file: BinaryIO) -> Array:
+    _check_bytes(os.fstat(file.fileno()).st_size)
+    return decode_image(file.read(MAX_IMAGE_BYTES + 1))
 
 
 def decode_image(data: bytes) -> Array:

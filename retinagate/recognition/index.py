@@ -1,4 +1,4 @@
-"""The shortlist: keypoints look up their like in a faiss index, and hits that agree in place vote together."""
+"""The shortlist: keypoints look up their like in a faiss index, and hits that agree in place vote."""
 
 import faiss
 import numpy as np
@@ -8,11 +8,9 @@ from retinagate.recognition.keypoints import Keypoints
 from retinagate.recognition.quantiser import BITS, Quantiser
 
 POINTS = 256  # kept of each template
-LISTS_SEARCHED = 12
-HITS_PER_LIST = 12
-HITS_PER_POINT = 40
+HITS_LOOKED_AT, HITS_PER_POINT = 120, 80  # over all of a point's lists; and the best, which vote
 PARTNERS = 12  # hits in one template that each hit is paired with
-SLACK, SLACK_PER_PX = 2.0, 0.08  # how far the shifts of two hits may differ: px, and more with their distance
+SLACK, SLACK_PER_PX = 2.5, 0.08  # how far the shifts of two hits may differ: px, and more with their distance
 APART = 15.0  # px; closer hits see the same vessels, and count for less
 
 CODE = np.dtype([("list", "<u2"), ("place", "<u2"), ("bits", "u1", BITS // 8)])
@@ -39,7 +37,7 @@ class Index:
     def add(self, number: int, codes: Array) -> None:
         ids = codes["place"].astype(np.int64) + (number << 16)
         columns = np.ascontiguousarray(codes["bits"]), ids, codes["list"].astype(np.int64)
-        self._faiss.add_core(len(codes), *map(faiss.swig_ptr, columns))
+        self._faiss.add_core(len(codes), *map(faiss.swig_ptr, columns))  # type: ignore[attr-defined]
         self._lists[number] = codes["list"].tobytes()
 
     def remove(self, number: int) -> None:
@@ -56,15 +54,16 @@ class Index:
                 self._faiss.ntotal -= 1
             lists.resize(at, size)
 
-    def shortlist(self, probe: Keypoints, length: int) -> list[tuple[int, float]]:
-        """Numbers and their votes, the most first."""
+    def shortlist(self, probe: Keypoints, length: int, breadth: int) -> list[tuple[int, float]]:
+        """Numbers and their votes, the most first. Each point looks in `breadth` lists."""
         if not len(probe.points):
             return []
-        lists, bits = self._quantiser.encode(probe, LISTS_SEARCHED)
+        lists, bits = self._quantiser.encode(probe, breadth)
+        per_list = HITS_LOOKED_AT // breadth
         order = np.argsort(lists, axis=None)  # points that share a list then find it in the cache
-        distances, ids = np.empty((2, lists.size, HITS_PER_LIST), np.int64)
+        distances, ids = np.empty((2, lists.size, per_list), np.int64)
         distances[order], ids[order] = self._faiss.search_preassigned(
-            bits.reshape(lists.size, -1)[order], HITS_PER_LIST, lists.reshape(-1, 1)[order], None
+            bits.reshape(lists.size, -1)[order], per_list, lists.reshape(-1, 1)[order], None
         )
         distances, ids = distances.reshape(len(lists), -1).clip(max=BITS // 2), ids.reshape(len(lists), -1)
         lead = np.partition(distances, HITS_PER_POINT)[:, HITS_PER_POINT, None] - distances

@@ -46,7 +46,7 @@ class Keypoints:
         cells = []
         for four in _DIRECTIONS:  # OpenCV is quick on up to four planes
             planes = blur(np.maximum(cv2.transform(gradient, four), 0), POOL * cell)
-            cells.append(cv2.remap(planes, places, None, cv2.INTER_LINEAR).reshape(-1, 64))  # type: ignore[call-overload]
+            cells.append(cv2.remap(planes, places, None, cv2.INTER_LINEAR).reshape(-1, 64))
         root = np.sqrt(np.hstack(cells))
         return unit_rows(root - root.mean(1, keepdims=True))
 

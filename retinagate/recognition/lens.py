@@ -2,16 +2,18 @@
 
 from collections import deque
 
+import cv2
 import numpy as np
 
+from retinagate.recognition.camera_marks import STRONG, through_frame
 from retinagate.recognition.comparison import compare
 from retinagate.recognition.images import Array
 from retinagate.recognition.template import Template
+from retinagate.recognition.vessel_map import SIDE
 
 EYES = 8
-STRONG = 7  # level of the vessel map
-SHARED = 0.75  # of the eyes
-DIRTY_PIXELS = 40
+SHARED = 0.75  # of those eyes
+DIRTY = 25  # px of the vessel map; clean cameras show under 5, and a few specks 30
 
 
 class LensWatch:
@@ -21,13 +23,16 @@ class LensWatch:
 
     def observe(self, template: Template) -> None:
         """An eye that is among the last few takes its own place: its vessels recur too, and are no dirt."""
-        for eye in self._eyes:
-            if compare(eye, template).match:
-                self._eyes.remove(eye)
-                break
+        same = next((eye for eye in reversed(self._eyes) if compare(eye, template).match), None)
+        if same:
+            self._eyes.remove(same)
         self._eyes.append(template)
         if len(self._eyes) == EYES:
-            self.dirty = bool(np.count_nonzero(self._shared()) > DIRTY_PIXELS)
+            shares = np.mean([_marks(eye, template.placement) for eye in self._eyes], axis=0)
+            self.dirty = bool(np.count_nonzero(shares >= SHARED) > DIRTY)
 
-    def _shared(self) -> Array:
-        return np.asarray(np.mean([eye.vessels.levels >= STRONG for eye in self._eyes], axis=0) >= SHARED)
+
+def _marks(eye: Template, placement: tuple[float, ...]) -> Array:
+    """The eye's strong pixels, where they would be in a map of that placement."""
+    matrix = through_frame(eye.placement, placement)
+    return np.asarray(cv2.warpAffine(eye.vessels.levels, matrix, (SIDE, SIDE)) >= STRONG)

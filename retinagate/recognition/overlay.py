@@ -1,8 +1,7 @@
 """Step 5c: one eye laid over another, less whatever may belong to the camera.
 
-Dust, fibres and reflections are in the same place in every picture of one camera. So wherever the eye
-has not moved, a mark that is strong in both pictures proves nothing, and is left out. A steady gaze
-still matches, on the fine vessels between those marks.
+Wherever the eye has not moved, the marks that are strong in both pictures are left out. A steady gaze
+still matches, on the fine vessels between them.
 """
 
 from dataclasses import dataclass, replace
@@ -11,36 +10,20 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import blur, enlarge, shrink, square
+from retinagate.recognition.camera_marks import STRONG, Camera, shared_marks
+from retinagate.recognition.filters import blur, shrink, square
 from retinagate.recognition.images import Array
-from retinagate.recognition.registration import Warp, terms
+from retinagate.recognition.registration import Warp, grid, terms
 from retinagate.recognition.vessel_map import SIDE, VesselMap
 
-STILL = 8.0  # px; dirt shifts a little with the focus
-STRONG = 5  # level of the vessel map
 TILES = 12  # along each side
-POLISH_ROUNDS = 2
-HOPELESS = 0.08  # correlation below which polishing cannot make a match
+# The correlation that each round of polishing asks for: below it, the round cannot make a match.
+WORTH_POLISHING = (0.08, 0.1, 0.2, 0.2)
+SETTLED = 0.3  # px, the mean move of a round
 DAMPING = 0.02  # holds the warp where the maps say little
 OVERSHOOT = 1.3  # noise in the gradients makes each step too short
-_COARSE = SIDE // 4
 
-
-def _centres(count: int) -> Array:
-    along = (np.arange(count) + 0.5) * SIDE / count - 0.5
-    return (along + 1j * along[:, None]).astype(np.complex64)
-
-
-_PIXEL_TERMS, _TILE_TERMS = (terms(_centres(count).ravel()) for count in (SIDE, TILES))
-_COARSE_CENTRES = _centres(_COARSE)
-_COARSE_TERMS = terms(_COARSE_CENTRES).astype(np.complex64)
-
-
-def fixed_places(a: tuple[float, ...], b: tuple[float, ...]) -> Array:
-    """Where a mark of the camera would lie in the second map: fixed to the aperture, or to the frame."""
-    x = (a[0] - b[0] + _COARSE_CENTRES.real / SIDE * a[2]) / b[2]
-    y = (a[1] - b[1] + _COARSE_CENTRES.imag / SIDE * a[3]) / b[3]
-    return np.stack([_COARSE_CENTRES, (x + 1j * y) * SIDE])
+_PIXEL_TERMS, _TILE_TERMS = (terms(grid(count).ravel()) for count in (SIDE, TILES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +33,12 @@ class Overlay:
     a: VesselMap
     b: VesselMap
     warp: Warp
-    fixed: Array  # from `fixed_places`
+    camera: Camera
 
     def lay(self, plane: Array) -> Array:
         """A plane of `b`, moved over `a`."""
         method = cv2.INTER_NEAREST if plane.dtype == np.uint8 else cv2.INTER_LINEAR
-        return cv2.remap(plane, self._places, None, method)  # type: ignore[call-overload,no-any-return]
+        return cv2.remap(plane, self._places, None, method)
 
     @cached_property
     def laid(self) -> Array:
@@ -67,8 +50,7 @@ class Overlay:
 
     @cached_property
     def still(self) -> Array:
-        near = abs(_COARSE_TERMS @ self.warp - self.fixed).min(0) < STILL
-        return np.asarray(enlarge(near.view(np.uint8), SIDE) & self.overlap)
+        return np.asarray(self.camera.still(self.warp) & self.overlap)
 
     @cached_property
     def still_share(self) -> float:
@@ -76,12 +58,11 @@ class Overlay:
 
     @cached_property
     def suspect(self) -> Array:
-        """Marks that stayed in place and are strong in both eyes."""
-        if not self.still_share:
-            return self.still
-        in_a, in_b = (cv2.dilate(eye.levels, square(3)) for eye in (self.a, self.b))
-        shared = (np.minimum(in_a, self.lay(in_b)) >= STRONG).view(np.uint8)
-        return np.asarray(cv2.dilate(shared, square(3)) & self.still)
+        """The part of the overlap that the camera could explain."""
+        suspect = self.camera.scratches & self.overlap & ~self.still
+        if self.still_share:
+            suspect |= shared_marks(self.a.widened, self.lay(self.b.widened)) & self.still
+        return np.asarray(suspect)
 
     @cached_property
     def weight(self) -> Array:
@@ -94,23 +75,26 @@ class Overlay:
         return self.a.detail * self.weight, self.laid * self.weight
 
     @cached_property
-    def promising(self) -> bool:
+    def correlation(self) -> float:
         a, b = self.evidence
-        return bool(np.vdot(a, b) > HOPELESS * np.sqrt(np.vdot(a, a) * np.vdot(b, b)))
+        return float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) + 1e-6))
 
     def polished(self) -> "Overlay":
         """Keypoints place a warp to about a pixel; Gauss-Newton steps on the maps themselves do the rest."""
         overlay = self
-        for _ in range(POLISH_ROUNDS):
-            if overlay.promising:
-                overlay = replace(overlay, warp=overlay.warp + overlay._correction())
+        for least in WORTH_POLISHING:
+            if overlay.correlation < least:
+                break
+            correction = overlay._correction()
+            overlay = replace(overlay, warp=overlay.warp + correction)
+            if abs(_TILE_TERMS @ correction).mean() < SETTLED:
+                break
         return overlay
 
     def without_shared_marks(self) -> tuple[VesselMap, VesselMap]:
         """Both maps, less what they share here: if that was dirt, the eyes lie elsewhere."""
-        levels = self.a.levels, self.lay(self.b.levels)
-        wide = [cv2.dilate(plane, square(3)) for plane in levels]
-        shared = np.maximum(np.minimum(levels[0], wide[1]), np.minimum(wide[0], levels[1])) >= STRONG
+        on_a = np.minimum(self.a.levels, self.lay(self.b.widened))
+        shared = np.maximum(on_a, np.minimum(self.a.widened, self.lay(self.b.levels))) >= STRONG
         in_a, in_b = shared.view(np.uint8), np.zeros_like(self.b.field)
         x, y = np.rint(self._places[shared]).clip(0, SIDE - 1).astype(int).T
         in_b[y, x] = 1

@@ -1,4 +1,4 @@
-"""Is this a retina, and are its vessels clear enough? The limits lie just outside the training eyes' range."""
+"""Is this a retina, and are its vessels clear enough? The limits enclose 99.5 % of the training eyes."""
 
 from dataclasses import dataclass
 
@@ -13,15 +13,23 @@ from retinagate.recognition.template import Template
 from retinagate.recognition.vessel_map import SIDE, VesselMap
 
 LINE_COHERENCE = 0.7  # a pixel of the tree lies on a line if its surroundings share one direction this well
-MIN_CLARITY = 0.008
 ENROLMENT_CLARITY = 0.022
-RELIEF = (2.6, 13.0)
-MIN_SHARPNESS, MAX_SHARPNESS = 0.23, 0.63
-MAX_TREE, MAX_PATCHES, MAX_FLAT, MAX_GRID = 0.23, 0.13, 0.55, 0.38
-HARSH = 0.2  # depth of marks that are plainly visible, whatever they are
-HARSH_MAX_FLAT = 0.38
-MIN_LINES_PER_DEPTH = 2.05
-DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # mean green
+MIN_FOCUS = 0.23  # relief times sharpness squared: blur takes away both
+DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # exposure
+# The range of each measure in a retina.
+ANY_RETINA = {
+    "clarity": (0.008, 1),
+    "depth": (0, 0.47),
+    "relief": (2.6, 18),
+    "sharpness": (0, 0.63),
+    "tree": (0, 0.23),
+    "patches": (0, 0.13),
+    "flat": (0, 0.55),
+    "grid": (0, 0.38),
+}
+# Faces and rooms have more depth than most retinas. A retina with that much shows thin, clean lines.
+HARSH = 0.2
+HARSH_RETINA = {"lines": (0.39, 1), "patches": (0, 0.06), "flat": (0, 0.425)}
 
 
 @dataclass(frozen=True)
@@ -87,14 +95,10 @@ def require_enrolment_quality(template: Template) -> None:
         )
 
 
-def _shows_vessels(q: Quality) -> bool:
-    visible = q.clarity >= MIN_CLARITY and q.relief * q.sharpness**2 >= MIN_SHARPNESS and q.flat <= MAX_FLAT
-    tree_like = RELIEF[0] <= q.relief <= RELIEF[1] and q.tree <= MAX_TREE and q.patches <= MAX_PATCHES
-    # Faces and rooms have more contrast than most retinas. A retina with that much shows clean lines.
-    clean = q.lines >= min(MIN_LINES_PER_DEPTH * q.depth, 0.7) and (
-        q.depth <= HARSH or q.flat <= HARSH_MAX_FLAT
-    )
-    return visible and tree_like and clean and q.grid <= MAX_GRID and q.sharpness <= MAX_SHARPNESS
+def _shows_vessels(quality: Quality) -> bool:
+    ranges = ANY_RETINA | HARSH_RETINA if quality.depth > HARSH else ANY_RETINA
+    in_range = all(low <= getattr(quality, name) <= high for name, (low, high) in ranges.items())
+    return in_range and quality.relief * quality.sharpness**2 >= MIN_FOCUS
 
 
 def _directions(levels: Array) -> tuple[Array, float]:

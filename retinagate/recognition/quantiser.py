@@ -1,4 +1,4 @@
-"""Turns keypoints into the short codes that the search index holds (Hamming embedding, after Jegou et al.)."""
+"""Turns keypoints into the short codes that the search index holds: a Hamming embedding."""
 
 import hashlib
 import io
@@ -11,17 +11,22 @@ import numpy as np
 from retinagate.recognition.images import Array
 from retinagate.recognition.keypoints import Keypoints, unit_rows
 
-WIDE_CELL = 8.0  # px; among millions, a descriptor needs more of its surroundings than within one pair
+WIDE_CELL = 9.0  # px
 BITS = 128
+
+
+def describe_widely(keypoints: Keypoints) -> Array:
+    """Among millions, a point needs more of its surroundings than within one pair."""
+    return np.hstack([keypoints.descriptors, keypoints.describe(WIDE_CELL)])
 
 
 @dataclass(frozen=True, eq=False)
 class Quantiser:
     mean: Array
-    projection: Array  # keeps what two captures of one point share
-    centres: Array  # a unit row to each of the index's lists
-    offsets: Array  # the mean length of a list's members along its centre
-    planes: Array  # a bit tells on which side of a plane a descriptor lies from its list's middle
+    projection: Array  # keeps what two captures of one point share, the most reliable axes first
+    centres: Array  # a unit row to each of the index's lists, over the first few axes
+    planes: Array  # a bit tells on which side of a plane a point lies
+    middles: Array  # where each plane cuts each list
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Quantiser":
@@ -40,10 +45,7 @@ class Quantiser:
 
     def encode(self, keypoints: Keypoints, lists: int) -> tuple[Array, Array]:
         """For each point, its nearest `lists` lists, and its code in each of them."""
-        vectors = unit_rows((keypoints.describe(WIDE_CELL) - self.mean) @ self.projection)
-        _, nearest = faiss.knn(vectors, self.centres, lists, faiss.METRIC_INNER_PRODUCT)
-        return nearest, np.packbits((vectors @ self.planes)[:, None] > self._middles[nearest], axis=-1)
-
-    @cached_property
-    def _middles(self) -> Array:
-        return np.asarray(self.centres * self.offsets[:, None] @ self.planes)
+        vectors = unit_rows((describe_widely(keypoints) - self.mean) @ self.projection)
+        coarse = np.ascontiguousarray(vectors[:, : self.centres.shape[1]])
+        _, nearest = faiss.knn(coarse, self.centres, lists, faiss.METRIC_INNER_PRODUCT)
+        return nearest, np.packbits((vectors @ self.planes)[:, None] > self.middles[nearest], axis=-1)

@@ -33,6 +33,12 @@ def terms(points: Array) -> Array:
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
 
 
+def grid(count: int) -> Array:
+    """The centres of `count` x `count` tiles over the map."""
+    along = (np.arange(count) + 0.5) * SIDE / count - 0.5
+    return np.asarray(along + 1j * along[:, None], np.complex64)
+
+
 def find_warps(a: Keypoints, b: Keypoints) -> Iterator[Warp]:
     """The warp that most matches support, then the best for the matches that it leaves, and so on."""
     if min(len(a.points), len(b.points)) < MIN_INLIERS:
@@ -55,7 +61,7 @@ def _best_matches(a: Keypoints, b: Keypoints, likeness: Array) -> tuple[Array, A
 
 
 def _ransac(source: Array, target: Array) -> Array:
-    """Tries the plausible pairs of the best matches all at once. Nothing is drawn at random: results repeat."""
+    """Tries the plausible pairs of the best matches at once. Nothing is random, so results repeat."""
     count = np.searchsorted(_WORSE, len(source))
     first, second = _BETTER[:count], _WORSE[:count]
     base = source[first] - source[second]

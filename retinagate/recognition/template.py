@@ -1,4 +1,4 @@
-"""What is kept of an eye: its vessel map, tree and field. Keypoints are derived, so they can improve later."""
+"""What is kept of an eye: its vessel map, tree and field. Keypoints are derived, so they can improve."""
 
 import struct
 import zlib

@@ -1,4 +1,4 @@
-"""The map that a template keeps: vesselness at one local contrast, so that faint parts count as much as strong."""
+"""The map that a template keeps: vesselness at one local contrast, so that faint parts count too."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,6 +38,11 @@ class VesselMap:
     def detail(self) -> Array:
         return np.asarray(self.filled - blur(self.filled, DETAIL))
 
+    @cached_property
+    def widened(self) -> Array:
+        """The levels, with a pixel of play for the alignment."""
+        return cv2.dilate(self.levels, square(3))
+
     def without(self, mask: Array) -> "VesselMap":
         return replace(self, field=self.field & ~mask)
 
@@ -51,6 +56,6 @@ def draw_map(vesselness: Array, tree: Array, field: Array) -> VesselMap:
     gain *= tree * np.float32(1 - OFF_TREE) + OFF_TREE
     levels = np.minimum(cv2.convertScaleAbs(np.sqrt(energy) * gain), TOP_LEVEL)
     # Glare and bright dust leave a flat hole. It says nothing about the eye, so it is no part of the field.
-    holes = cv2.dilate(cv2.erode((levels == 0).view(np.uint8), square(3)), square(5))
+    holes: Array = cv2.dilate(cv2.erode((levels == 0).view(np.uint8), square(3)), square(5))
     field &= ~holes
     return VesselMap(levels * field, tree & field, field)

@@ -1,24 +1,21 @@
-"""Step 4: a two-Gaussian mixture, fitted by EM, parts vessels from background; the length filter cleans up."""
+"""Step 4: two Gaussians, fitted by EM, part vessels from background; the length filter cleans up."""
 
 import cv2
 import numpy as np
 
 from retinagate.recognition.contrast import Contrast
-from retinagate.recognition.filters import blur, disc, square
+from retinagate.recognition.filters import blur, disc, long_parts, square
 from retinagate.recognition.images import Array
 
-DISTANCE_WEIGHT = 0.08
-EQUALISED_WEIGHT = 0.2
-DARKNESS_WEIGHT = 0.4
-PROFILE = 6.0
-PROFILE_POWER = 0.5
-FILL = 4.0
+# Tuned on STARE and CHASE together. Lengths are in thousandths of the field's diameter.
+DARKNESS_WEIGHT, EQUALISED_WEIGHT, DISTANCE_WEIGHT = 0.4, 0.2, 0.08  # beside vesselness, whose mean is 1
+PROFILE = 6.0  # a pixel is judged against the darkest within this width, which keeps vessels to their size
+FILL = 4.0  # closes the gap that an artery's reflex leaves
 SMOOTH = 0.8
-ROOT = 0.6
+ROOT = 0.6  # makes both classes about Gaussian
 BINS_PER_UNIT = 24
 ITERATIONS = 15
-VESSEL_ODDS = 2.1
-SEED = 1.5
+VESSEL_ODDS = 1.9  # log odds that a pixel needs
 SHORTEST = 60.0
 
 
@@ -26,7 +23,7 @@ def find_tree(contrast: Contrast, vesselness: Array, field: Array) -> Array:
     unit = len(field) / 1000
     response = _response(contrast, vesselness, field, unit)
     level = _mixture_boundary(response[::2, ::2][field[::2, ::2] > 0])
-    return _long_parts(response > level, response > SEED * level, SHORTEST * unit)
+    return long_parts(response > level, SHORTEST * unit)
 
 
 def _response(contrast: Contrast, vesselness: Array, field: Array, unit: float) -> Array:
@@ -35,9 +32,8 @@ def _response(contrast: Contrast, vesselness: Array, field: Array, unit: float) 
         DARKNESS_WEIGHT / (cv2.mean(contrast.darkness, field)[0] + 1e-9)
     )
     response += DISTANCE_WEIGHT * contrast.distance + EQUALISED_WEIGHT * contrast.equalised
-    response *= (
-        contrast.darkness / (cv2.dilate(contrast.darkness, square(PROFILE * unit)) + 1e-6)
-    ) ** PROFILE_POWER
+    darkest = cv2.dilate(contrast.darkness, square(PROFILE * unit))
+    response *= np.sqrt(contrast.darkness / (darkest + 1e-6))
     return blur(cv2.morphologyEx(response, cv2.MORPH_CLOSE, disc(FILL * unit)), SMOOTH * unit)
 
 
@@ -57,11 +53,3 @@ def _mixture_boundary(responses: Array) -> float:
         membership = np.exp(log_density - np.logaddexp(*log_density))
     log_odds = np.maximum.accumulate(np.where(levels > mean[0], log_density[1] - log_density[0], -99))
     return float((np.interp(VESSEL_ODDS, log_odds, levels) / BINS_PER_UNIT) ** (1 / ROOT))
-
-
-def _long_parts(vessels: Array, seeds: Array, shortest: float) -> Array:
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(vessels.view(np.uint8))
-    keep = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) > shortest
-    keep &= np.bincount(labels[seeds], minlength=count) > 0
-    tree: Array = keep.take(labels)
-    return tree

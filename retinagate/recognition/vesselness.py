@@ -6,19 +6,16 @@ import numpy as np
 from retinagate.recognition.filters import blur, enlarge, shrink
 from retinagate.recognition.images import Array
 
-FINE = 1.3  # sigma, in thousandths of the field's diameter
-COARSE = 3.2
-COARSE_WEIGHT = 1.0
-BLOB_PENALTY = 0.75
+FINE, COARSE = 1.3, 3.2  # sigmas, in thousandths of the field's diameter
+BLOB_PENALTY = 0.75  # of the curvature along the line
 STRAIGHT_OVER = 1.4  # sigmas over which a vessel keeps its direction, as the rim of a speck does not
-COHERENCE = 1.0
 
 
 def measure_vesselness(darkness: Array) -> Array:
     size = len(darkness)
     fine = _ridges(darkness, FINE * size / 1000)
     coarse = _ridges(shrink(darkness, size // 2), COARSE * size / 2000)
-    return cv2.scaleAdd(enlarge(coarse, size), COARSE_WEIGHT, fine)
+    return cv2.add(fine, enlarge(coarse, size))
 
 
 def _ridges(darkness: Array, sigma: float) -> Array:
@@ -32,5 +29,4 @@ def _ridges(darkness: Array, sigma: float) -> Array:
     ridge = np.maximum(mean + spread - BLOB_PENALTY * cv2.absdiff(mean, spread), 0)
     reach = STRAIGHT_OVER * (sigma + 0.5)
     coherence = cv2.magnitude(blur(stretch, reach), blur(skew, reach)) / (blur(spread, reach) + 1e-7)
-    coherent: Array = ridge * coherence**COHERENCE
-    return coherent
+    return np.asarray(ridge * coherence)
