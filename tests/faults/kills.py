@@ -26,23 +26,17 @@ class KillTrial:
     def __init__(self, box, subscriber, seed=0):
         self.box, self.subscriber, self.random = box, subscriber, random.Random(seed)
         box.enroll("resident", RESIDENT)
-        self.seconds = {}
-        for name, prepare in (
-            ("enrolment", self._enrolment),
-            ("removal", self._removal),
-            ("deciding", self._attempt),
-        ):
-            with ExitStack() as files:
-                work, started = prepare(files), time.monotonic()
-                work()
-                self.seconds[name] = time.monotonic() - started
+        self.window = {"enrolment": 0.25, "removal": 0.01, "rotation": 0.02, "deciding": 0.12}  # s
 
     def run(self, rounds):
         """Returns how many kills of each kind came before and after the acknowledgement."""
         steps, counts = (self.enrolment, self.removal, self.rotation, self.deciding), Counter()
         for number in range(rounds):
             step = steps[number % len(steps)]
-            counts[step.__name__, "after" if step() else "before"] += 1
+            acknowledged = step()
+            counts[step.__name__, "after" if acknowledged else "before"] += 1
+            # On any machine, this settles where about a third of the kills come after the work.
+            self.window[step.__name__] *= 0.75 if acknowledged else 1.15
             self._check()
         return counts
 
@@ -72,7 +66,7 @@ class KillTrial:
             if read_key(self.box.key_file) != old:
                 break
             time.sleep(0.0005)
-        time.sleep(self.random.uniform(0, 0.02))
+        time.sleep(self.random.uniform(0, self.window["rotation"]))
         for victim in self.random.choice([[rotating], [self.box], [rotating, self.box]]):
             victim.kill()
         acknowledged = b"no longer" in rotating.communicate(timeout=DEADLINE)[0]
@@ -97,7 +91,7 @@ class KillTrial:
     def _kill_during(self, name, prepare):
         with ExitStack() as files, ThreadPoolExecutor(1) as pool:
             outcome = pool.submit(prepare(files))
-            time.sleep(self.random.uniform(0, 1.3 * self.seconds[name]))
+            time.sleep(self.random.uniform(0, self.window[name]))
             self.box.kill()
             error = outcome.exception()
         assert error is None or isinstance(error, RetinagateError), error
