@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+from retinagate.evaluation.dirt import Dirt
+from tests.support import eyes
 from tests.support.box import patched
 from tests.support.waiting import DEADLINE, wait_until
 
@@ -98,3 +100,16 @@ def test_status_carries_health_and_counters(box):
     assert status["free_disk_bytes"] > 0
     assert all(status["versions"][part] for part in ("retinagate", "model", "store"))
     assert "2 granted, 1 denied" in box.run("status").stdout
+
+
+def test_status_warns_of_dirt_that_stays_while_the_eyes_change(box):
+    box.start().enroll("Ada", 0)
+    fibres = Dirt("fibres", 1, seed=1)
+    for eye in (1, 2, 3, 4):
+        box.present(fibres(eyes.capture(eye)))
+    assert box.answer(0) == "match"  # ends the run of failures
+    assert not box.status()["lens_dirty"]
+    for eye in (5, 6, 7):
+        box.present(fibres(eyes.capture(eye)))
+    wait_until(lambda: box.status()["lens_dirty"], "the warning")
+    assert "lens looks dirty" in box.run("status").stdout
