@@ -23,15 +23,18 @@ model: .venv/installed
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
+	$(BIN)/python -m benchmarks.features $(DATA)
 
 bench: .venv/installed .venv-peer/installed
 	$(BIN)/python -m benchmarks.recognition $(DATA) .venv-peer/bin/python
+	$(BIN)/python -m benchmarks.daemon $(DATA)
+	$(BIN)/python -m benchmarks.commands
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak
 
-arm-wheels:
-	deploy/check-arm-wheels.sh
+arm-wheels: .venv/installed
+	UV=$(BIN)/uv deploy/check-arm-wheels.sh
 
 .venv/installed: pyproject.toml deploy/constraints.txt
 	$(PYTHON) -m venv $(@D)

@@ -21,7 +21,7 @@ LEVELS_PER_MEAN = 12.0  # 8-bit levels given to the mean darkness
 CLIP_LIMIT = 8.0
 TILES = 8
 POWER = 6.0  # leaves only the darkest of each neighbourhood
-DARK = 0.24  # of the equalised range
+DARK = 0.04  # of the equalised range
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ COUNT = 300
 SPACING = 4  # px between corners
 SMOOTH = 2.0  # px
 CORNER_BLOCK = 5  # px
-CELL = 4.4  # px; a descriptor has 4 x 4 cells. So small a patch holds to a tilt of 20 degrees
+CELL = 4.4  # px; a descriptor has 4 x 4 cells
 POOL = 0.23  # sigma over which a cell gathers gradients, in half-size pixels to each pixel of its side
 FOCUS = 0.4  # a direction takes the gradients whose cosine to it is above this
+TILTS = tuple(np.radians([-16, 16]))  # a descriptor serves for about 15 degrees to either side
 LENGTH = 128
 
 _ANGLES = np.arange(8) * np.pi / 4
-_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -FOCUS)]).reshape(2, 4, 3)
 _GRID = (np.arange(-1.5, 2) + 1j * np.arange(-1.5, 2)[:, None]).ravel().astype(np.complex64)
 
 
@@ -36,15 +36,22 @@ class Keypoints:
     def descriptors(self) -> Array:
         return self.describe(CELL)
 
-    def describe(self, cell: float) -> Array:
+    @cached_property
+    def tilted(self) -> list[Array]:
+        """The descriptors as they would be with the head tilted by each of TILTS."""
+        return [self.describe(CELL, tilt) for tilt in TILTS]
+
+    def describe(self, cell: float, tilt: float = 0) -> Array:
         """A unit row to each point."""
         if not len(self.points):
             return np.zeros((0, LENGTH), np.float32)
         dx, dy = (cv2.Sobel(self.smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
         gradient = cv2.merge([dx, dy, cv2.magnitude(dx, dy)])
-        places = ((self.points[:, None] + cell * _GRID - 0.5 - 0.5j) / 2).view(np.float32).reshape(-1, 16, 2)
+        cell_centres = self.points[:, None] + cell * complex(np.exp(1j * tilt)) * _GRID
+        places = ((cell_centres - 0.5 - 0.5j) / 2).view(np.float32).reshape(-1, 16, 2)
+        directions = np.column_stack([np.cos(_ANGLES + tilt), np.sin(_ANGLES + tilt), np.full(8, -FOCUS)])
         cells = []
-        for four in _DIRECTIONS:  # OpenCV is quick on up to four planes
+        for four in directions.reshape(2, 4, 3):  # OpenCV is quick on up to four planes
             planes = blur(np.maximum(cv2.transform(gradient, four), 0), POOL * cell)
             cells.append(cv2.remap(planes, places, None, cv2.INTER_LINEAR).reshape(-1, 64))
         root = np.sqrt(np.hstack(cells))

@@ -5,15 +5,18 @@ from collections import deque
 import cv2
 import numpy as np
 
-from retinagate.recognition.camera_marks import STRONG, through_frame
+from retinagate.recognition.camera_marks import through_frame
 from retinagate.recognition.comparison import compare
+from retinagate.recognition.filters import long_parts
 from retinagate.recognition.images import Array
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessel_map import SIDE
 
 EYES = 8
-SHARED = 0.75  # of those eyes
-DIRTY = 25  # px of the vessel map; clean cameras show under 5, and a few specks 30
+MARKED = 5  # level of the vessel map
+SPECK = 16  # px; the optic disc leaves a wider hole
+SHARED = 7 / 8  # of those eyes
+DIRTY = 14  # px of the vessel map; clean cameras showed up to 6, and 15 specks at least 16
 
 
 class LensWatch:
@@ -33,6 +36,9 @@ class LensWatch:
 
 
 def _marks(eye: Template, placement: tuple[float, ...]) -> Array:
-    """The eye's strong pixels, where they would be in a map of that placement."""
+    """Dark marks, and the small holes that bright ones leave, where they lie in a map of that placement."""
+    vessels = eye.vessels
+    holes = (1 - vessels.field) & ~long_parts(1 - vessels.field, SPECK)
+    marks = (vessels.levels >= MARKED).view(np.uint8) | holes.astype(np.uint8)
     matrix = through_frame(eye.placement, placement)
-    return np.asarray(cv2.warpAffine(eye.vessels.levels, matrix, (SIDE, SIDE)) >= STRONG)
+    return np.asarray(cv2.warpAffine(marks, matrix, (SIDE, SIDE), flags=cv2.INTER_NEAREST))

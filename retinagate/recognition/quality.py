@@ -14,11 +14,11 @@ from retinagate.recognition.vessel_map import SIDE, VesselMap
 
 LINE_COHERENCE = 0.7  # a pixel of the tree lies on a line if its surroundings share one direction this well
 ENROLMENT_CLARITY = 0.022
-MIN_FOCUS = 0.23  # relief times sharpness squared: blur takes away both
+MIN_FOCUS, FULL_FOCUS = 0.23, 0.36
 DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # exposure
 # The range of each measure in a retina.
 ANY_RETINA = {
-    "clarity": (0.008, 1),
+    "coverage": (0.008, 1),
     "depth": (0, 0.47),
     "relief": (2.6, 18),
     "sharpness": (0, 0.63),
@@ -34,7 +34,7 @@ HARSH_RETINA = {"lines": (0.39, 1), "patches": (0, 0.06), "flat": (0, 0.425)}
 
 @dataclass(frozen=True)
 class Quality:
-    clarity: float  # share of the field that lies on clear vessels
+    coverage: float  # share of the field that lies on the tree's lines
     exposure: float  # mean green, 0 to 1
     depth: float  # of the tree below its background, in log units
     relief: float  # of the tree against the picture's grain
@@ -44,6 +44,16 @@ class Quality:
     patches: float  # share of the tree that is too wide for a vessel
     flat: float  # share of the view with no detail at all
     grid: float  # 1 where all lines meet at right angles
+
+    @property
+    def focus(self) -> float:
+        """Blur takes away both."""
+        return self.relief * self.sharpness**2
+
+    @property
+    def clarity(self) -> float:
+        """The share of the field that lies on clear vessels: blurred ones count for less."""
+        return self.coverage * float(np.interp(self.focus, (MIN_FOCUS, FULL_FOCUS), (0, 1)))
 
 
 def measure_quality(view: View, corrected: Array, darkness: Array, vessels: VesselMap) -> Quality:
@@ -58,7 +68,7 @@ def measure_quality(view: View, corrected: Array, darkness: Array, vessels: Vess
     coherence, grid = _directions(vessels.filled)
     on_lines = np.count_nonzero(vessels.tree & (coherence > LINE_COHERENCE))
     return Quality(
-        clarity=on_lines / area,
+        coverage=on_lines / area,
         exposure=cv2.mean(view.green, view.field)[0],
         depth=depth,
         relief=float(ridge / (grain + 1e-6)),
@@ -98,7 +108,7 @@ def require_enrolment_quality(template: Template) -> None:
 def _shows_vessels(quality: Quality) -> bool:
     ranges = ANY_RETINA | HARSH_RETINA if quality.depth > HARSH else ANY_RETINA
     in_range = all(low <= getattr(quality, name) <= high for name, (low, high) in ranges.items())
-    return in_range and quality.relief * quality.sharpness**2 >= MIN_FOCUS
+    return in_range and quality.focus >= MIN_FOCUS
 
 
 def _directions(levels: Array) -> tuple[Array, float]:

@@ -40,16 +40,26 @@ def grid(count: int) -> Array:
 
 
 def find_warps(a: Keypoints, b: Keypoints) -> Iterator[Warp]:
-    """The warp that most matches support, then the best for the matches that it leaves, and so on."""
+    """The warp that most matches support; then, allowing for a tilted head, the best of the other matches."""
     if min(len(a.points), len(b.points)) < MIN_INLIERS:
         return
     likeness = a.descriptors @ b.descriptors.T
+    first = _best_warp(a, b, likeness, *_best_matches(a, b, likeness))
+    if first is not None:
+        yield first
+    for tilted in b.tilted:
+        np.maximum(likeness, a.descriptors @ tilted.T, out=likeness)
     source, target = _best_matches(a, b, likeness)
-    while np.count_nonzero(inliers := _ransac(source, target)) >= MIN_INLIERS:
-        warp = _guide(_fit(source[inliers], target[inliers]), a, b, likeness)
-        yield warp
-        left = ~inliers & (abs(terms(source) @ warp - target) > TOLERANCE)
-        source, target = source[left], target[left]
+    other = slice(None) if first is None else abs(terms(source) @ first - target) > TOLERANCE
+    if (second := _best_warp(a, b, likeness, source[other], target[other])) is not None:
+        yield second
+
+
+def _best_warp(a: Keypoints, b: Keypoints, likeness: Array, source: Array, target: Array) -> Warp | None:
+    inliers = _ransac(source, target)
+    if np.count_nonzero(inliers) < MIN_INLIERS:
+        return None
+    return _guide(_fit(source[inliers], target[inliers]), a, b, likeness)
 
 
 def _best_matches(a: Keypoints, b: Keypoints, likeness: Array) -> tuple[Array, Array]:

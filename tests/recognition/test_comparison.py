@@ -58,8 +58,12 @@ def test_heavy_dirt_admits_no_stranger_and_still_admits_a_steady_gaze(kind):
 
 @pytest.mark.parametrize(
     ("eye_numbers", "dirt", "expected"),
-    [(range(8), np.asarray, False), ([0] * 8, np.asarray, False), (range(8), Dirt("fibres", 0, 1), True)],
-    ids=["clean", "one steady user", "fibres"],
+    [
+        (range(8), np.asarray, False),
+        ([0] * 8, np.asarray, False),
+        *((range(8), Dirt(kind, 1, 1), True) for kind in ("fibres", "bright specks", "dark specks")),
+    ],
+    ids=["clean", "one steady user", "fibres", "bright specks", "dark specks"],
 )
 def test_the_lens_watch_sees_what_stays_while_eyes_change(eye_numbers, dirt, expected):
     watch = LensWatch()
