@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import shutil
 import statistics
 import tempfile
@@ -75,6 +76,7 @@ def revocation(folder, broker, cleanup, people, doors):
         process = spawn.Process(target=follow, args=(state_dir, role, broker.port, heard))
         process.start()
         cleanup.callback(process.kill)
+    os.sync()  # or else the first revocation would wait for the copies to reach the disk
     slowest = []
     for number in range(REVOCATIONS):
         wait_until(lambda: not station.peer.standing()["behind"], "every door", PATIENCE)

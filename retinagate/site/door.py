@@ -91,6 +91,8 @@ class Door(Peer):
         self._prepared = True
 
     def _on_roster(self, message: Message) -> None:
+        if self._roster and message.payload == self._roster.signed:
+            return
         roster = Roster.read(self.identity, message.payload)
         if self._roster or self._expels(roster):  # any list may be an old one, until one answers the nonce
             self._offer(roster)
