@@ -40,7 +40,9 @@ def comparison_picture(a: Steps, b: Steps, result: Comparison, overlay: Overlay 
         panels += [_panel("The eyes could not be aligned", np.zeros_like(first))] * 3
     else:
         laid = overlay.lay(shrink(second, SIDE).astype(np.float32))
-        squares = np.add.outer(*[np.arange(SIDE) // 24] * 2) % 2 & overlay.overlap
+        squares = np.add.outer(*[np.arange(SIDE) // 24] * 2) % 2 & (
+            overlay.lay(shrink(b.view.field, SIDE)) > 0
+        )
         panels += [
             _panel(
                 "Aligned: squares of A and B in turn",

@@ -92,7 +92,12 @@ def identity_report(folder: Path, trial: Trial, search: Identification, model: M
             "The search enrols every other person from one capture an eye.",
             page.table(("Measure", "Result"), labelled(figures).items()),
         ),
-        page.section("Scores", "Refusals count as misses in the DET curve.", _histograms(trial), _det(trial)),
+        page.section(
+            "Scores",
+            "Refusals count as misses in the DET curve. With no errors, the curve lies on its axes.",
+            _histograms(trial),
+            _det(trial),
+        ),
         page.section(
             "Weakest genuine pairs",
             "The first eye's vessels are magenta, the second's green, and both white. "

@@ -13,7 +13,7 @@ from retinagate.recognition.model import Model, shipped_model
 from retinagate.recognition.overlay import WORTH_POLISHING, Overlay
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.registration import find_warps
-from retinagate.recognition.template import Template
+from retinagate.recognition.template import Template, require_templates
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Comparison:
 
 
 def compare(a: Template, b: Template, model: Model | None = None) -> Comparison:
+    require_templates(a, b)
     return best_overlay(a, b, model)[0]
 
 

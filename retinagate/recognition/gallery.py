@@ -13,7 +13,7 @@ from retinagate.recognition.images import Array
 from retinagate.recognition.index import CODE, Index, encode
 from retinagate.recognition.model import Model, shipped_model
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, threshold
-from retinagate.recognition.template import Template
+from retinagate.recognition.template import Template, require_templates
 
 Loader = Callable[[], Template | None]  # None for a template that is gone or damaged
 
@@ -50,6 +50,7 @@ class Gallery:
         return len(self._entries)
 
     def add(self, id: Hashable, template: Template) -> None:
+        require_templates(template)
         stored = template.to_bytes()
         # Coded from a copy, so that the caller's template does not keep half a megabyte of working arrays.
         codes = index_codes(Template.from_bytes(stored), self._model)
@@ -76,6 +77,7 @@ class Gallery:
         self, template: Template, false_accept_rate: float = DEFAULT_FALSE_ACCEPT_RATE, frames: int = 1
     ) -> Hit | None:
         """`frames` is how many frames the attempt may try; the rate holds for all of them together."""
+        require_templates(template)
         probe = template.keypoints
         with self._lock:
             size = len(self._entries)

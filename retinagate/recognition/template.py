@@ -59,3 +59,9 @@ class Template:
         if not (whole and plausible):
             raise DamagedTemplate("The template is damaged.")
         return cls(pixels, clarity, tuple(placement))
+
+
+def require_templates(*given: object) -> None:
+    for one in given:
+        if not isinstance(one, Template):
+            raise TypeError(f"Expected a Template, not {type(one).__name__}: call retinagate.extract first.")

@@ -142,3 +142,14 @@ def test_onnxruntime_keeps_no_telemetry(tmp_path):
     script = "import retinagate; retinagate.Gallery()"
     subprocess.run([sys.executable, "-c", script], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_path_in_place_of_a_template_points_to_extract(templates):
+    gallery = retinagate.Gallery()
+    for call in (
+        lambda one: retinagate.compare(templates[0], one),
+        lambda one: gallery.add("a", one),
+        gallery.identify,
+    ):
+        with pytest.raises(TypeError, match="extract"):
+            call("eye.jpg")
