@@ -8,8 +8,8 @@ from retinagate.access.audit import Event, Kind
 from retinagate.errors import UsageError
 from retinagate.site.membership import DoorRole, StationRole, load_role, save_role
 from retinagate.site.position import new_era
-from retinagate.site.replica import forget_roster, remove_everyone
-from retinagate.storage.errors import UnreadableFile
+from retinagate.site.replica import forget_roster, remove_everyone, set_standing
+from retinagate.storage.errors import DamagedRecord, UnreadableFile
 from retinagate.storage.keys import new_key
 from retinagate.storage.passphrase import read_frames, write_frames
 from retinagate.storage.sealing import encode
@@ -100,6 +100,17 @@ def resume(store: Store, actor: str | None = None) -> None:
             raise UsageError("this station is not waiting for its doors")
         store.ledger.next("version")
         _note(store, replace(role, adopting=False), "resumed", actor)
+        _spread_revocations(store, actor)
+
+
+def _spread_revocations(store: Store, actor: str | None) -> None:
+    """Whoever was disabled while the station could not change the list is now disabled at every door."""
+    for person_id, entry in store.people.entries().items():
+        if entry.disabled_here:
+            try:
+                store.people.set_enabled(person_id, False, actor)
+            except DamagedRecord:
+                set_standing(store, person_id, (entry.version, False))
 
 
 def after_restore(store: Store) -> None:

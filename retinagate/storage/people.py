@@ -89,7 +89,8 @@ class People(Records):
                 self._ledger.next("version")  # the site's list changes, though the person's record does not
                 person = replace(person, enabled=enabled, disabled_here=False)
             elif enabled and not person.enabled and not person.disabled_here:
-                raise UsageError(f"{person.name!r} was disabled at the site's station; enable them there")
+                why_not = self._ledger.get("not_the_writer")
+                raise UsageError(f"{person.name!r} is disabled in the whole site, and {why_not}")
             else:
                 person, event = (
                     replace(person, disabled_here=not enabled),

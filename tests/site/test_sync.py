@@ -411,3 +411,18 @@ def test_any_history_ends_with_every_box_agreeing(make, station, front, mosquitt
     settle()
     for door, person in itertools.product([front, back], station.people.all()):
         assert door.people.captures(person.id) == station.people.captures(person.id)
+
+
+@pytest.mark.usefixtures("quick_adoption")
+def test_a_revocation_at_a_restored_station_spreads_when_it_resumes(station, front):
+    backup = station.backup()
+    station.people.change(station.people.require("Bob"), name="Robert")
+    front.wait_to_admit("Ann", "Robert")
+    station.restore(backup)
+    station.people.set_enabled(bob := station.people.require("Bob"), False)
+    assert station.admits() == {"Ann"}
+    station.start()
+    front.wait_to_admit("Ann")
+    station.wait_for_state("current")
+    station.people.set_enabled(bob, True)
+    front.wait_to_admit("Ann", "Robert")
