@@ -82,16 +82,20 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Bring a backup up on this box. Stop the daemon first."""
-    from retinagate.daemon.restoring import restore_box
+    from retinagate.daemon.restoring import Replaced, restore_box
     from retinagate.storage.backup import Backup
 
     config = current_config()
 
-    def agree(in_the_way: str | None) -> None:
-        if in_the_way and not replace:
-            raise UsageError(f"{config.state_dir} holds {in_the_way}. To erase it, add --replace.")
-        if in_the_way:
-            tell(f"This erases {in_the_way} in {config.state_dir}.")
+    def agree(old: Replaced | None) -> None:
+        if old and not replace:
+            raise UsageError(f"{config.state_dir} holds {old.description}. To erase it, add --replace.")
+        if old:
+            tell(f"This erases {old.description} in {config.state_dir}.")
+            if old.lockdown:
+                tell("The door is in lockdown now, and stays so.")
+            elif old.lockdown is None and not saved.summary.lockdown:
+                tell("If that store was in lockdown, run `door lockdown on` before starting the daemon.")
         confirm("Restore it?", yes)
 
     with open_for_reading(file) as source:
@@ -111,7 +115,8 @@ def _describe(summary: "Summary") -> Iterator[str]:
     yield from (f"  {name}" for name in summary.admits)
     if summary.lockdown:
         yield "The door was in lockdown, and will be again."
-    yield f"Anyone disabled or removed since {summary.time} is admitted again."
+    yield f"On a box that stands alone, anyone disabled or removed since {summary.time} is admitted again."
+    yield "In a site, the station's later revocations are learnt again from the other boxes."
 
 
 @key_app.command()

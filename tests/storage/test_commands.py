@@ -107,3 +107,10 @@ def test_with_a_credential_the_old_key_works_until_the_new_one_is_installed(box,
     box.stop()
     shutil.copy(tmp_path / "old", credentials / "key")
     assert "does not open" in box.run("users", "list", expect=2, env=os.environ | systemd).stderr
+
+
+def test_restore_keeps_a_lockdown(box, phrase, tmp_path):
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    box.run("door", "lockdown", "on")
+    assert "stays so" in box.run("restore", file, *phrase, "--yes", "--replace").stderr
+    assert box.json("status")["lockdown"]
