@@ -90,6 +90,7 @@ def status(as_json: Json = False) -> None:
 
 
 def _describe(site: dict[str, Any]) -> list[str]:
+    problem = (site["problem"] or "").removeprefix("Broker ")
     lines = fields(
         {
             "Site": site["site"],
@@ -97,7 +98,7 @@ def _describe(site: dict[str, Any]) -> list[str]:
             "Station": site["station"],
             "State": _STATES.get(site["state"], site["state"]),
             "People": f"{site['people']} ({site['missing']} to come)" if site["missing"] else site["people"],
-            "Broker": site["problem"] or ("connected" if site["connected"] else "not connected"),
+            "Broker": problem or ("connected" if site["connected"] else "not connected"),
         }
     )
     doors = [

@@ -24,6 +24,8 @@ PLAIN_BROKER_HINT = (
     "under [mqtt]; see docs/home-assistant.md."
 )
 
+TLS_BROKER_HINT = "If it expects TLS, set `tls = true` under [mqtt]."
+
 
 class BrokerUnreachable(RetinagateError):
     """The message says what to mend."""
@@ -73,7 +75,7 @@ class Connection:
         if will:
             client.will_set(will.topic, will.payload, qos=1, retain=will.retained)
 
-    def open(self) -> None:
+    def open(self, *, worked_before: bool = False) -> None:
         """Blocks for a few seconds at most. Secrets are read anew, so that a mended file needs no restart."""
         if self._config.username:
             self._client.username_pw_set(self._config.username, _password(self._config))
@@ -82,14 +84,14 @@ class Connection:
         try:
             self._client.connect(*self._config.address, keepalive=self._config.keepalive_seconds)
         except (OSError, UnicodeError) as error:
-            raise self._unreachable(_explain(error, self._config)) from None
+            raise self._unreachable(_explain(error, self._config, worked_before)) from None
         self._set_option(socket.TCP_NODELAY)
         self._client.loop_start()
         self._network = self._client._thread  # paho has no public way to see its thread die
         with self._answer:
             self._answer.wait_for(lambda: self._verdict is not None or self.closed.is_set(), CONNECT_TIMEOUT)
         if self._verdict is None:
-            hint = "" if self._config.uses_tls else " If it expects TLS, set `tls = true` under [mqtt]."
+            hint = "" if self._config.uses_tls or worked_before else f" {TLS_BROKER_HINT}"
             raise self._unreachable(f"it does not answer.{hint}")
         if self._verdict.is_failure:
             raise self._unreachable(f"it refuses this client ({self._verdict}). Check username and password.")
@@ -198,7 +200,7 @@ def _tls_context(config: MqttConfig) -> ssl.SSLContext:
     return context
 
 
-def _explain(error: OSError | UnicodeError, config: MqttConfig) -> str:
+def _explain(error: OSError | UnicodeError, config: MqttConfig, worked_before: bool) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return (
             f"its certificate is not trusted ({error.verify_message}). Set mqtt.ca_file to the authority "
@@ -207,6 +209,16 @@ def _explain(error: OSError | UnicodeError, config: MqttConfig) -> str:
     if isinstance(error, socket.gaierror | UnicodeError):
         return "no such host is known. Check mqtt.host."
     cause = error.strerror or str(error)
-    if config.uses_tls:
-        return f"no TLS connection ({cause}). {PLAIN_BROKER_HINT}"
-    return f"no connection ({cause}). Check that it runs, and mqtt.host and mqtt.port."
+    advice = "Check that it runs, and mqtt.host and mqtt.port."
+    if config.uses_tls and not worked_before and _may_lack_tls(error, config):
+        return f"no TLS connection ({cause}). {advice} {PLAIN_BROKER_HINT}"
+    return f"no connection ({cause}). {advice}"
+
+
+def _may_lack_tls(error: OSError, config: MqttConfig) -> bool:
+    """Advice to turn TLS off is not for a broker that is known to have it, or is merely down."""
+    if config.ca_file or config.cert_file:
+        return False
+    handshake_failed = isinstance(error, ssl.SSLError | ConnectionResetError)
+    only_by_default = config.tls is None and config.port in (None, 1883)
+    return handshake_failed or only_by_default

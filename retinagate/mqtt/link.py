@@ -95,11 +95,12 @@ class Link:
         return connection.publish(topic, payload, qos, retain) if connection else None
 
     def _stay_connected(self) -> None:
-        delay = FIRST_RETRY
+        delay, worked_before = FIRST_RETRY, False
         while not self._stopping.is_set():
             connection = self._connect()
             try:
-                connection.open()
+                connection.open(worked_before=worked_before)
+                worked_before = True
                 self._serve(connection)
                 delay = FIRST_RETRY
                 self._report("The connection to the broker was lost.")
