@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from retinagate.cli.connection import ask
 from retinagate.config import Config, load_config
+from retinagate.daemon.calls.health import SITE_TROUBLE
 from retinagate.daemon.client import NoDaemon, call_daemon
 from retinagate.devices.clock import ClockSignals
 from retinagate.devices.sources import open_camera
@@ -63,13 +64,19 @@ def examine(path: Path) -> Iterator[Finding]:
         "broker": (box.broker, "Check [mqtt] against the broker's set-up. The door decides without it."),
     }
     for name, (check, remedy) in checks.items():
-        try:
-            news = check()
-            yield Finding(name, "ok", news) if news else Finding(name, "skipped", "None is configured.")
-        except Concern as concern:
-            yield Finding(name, "warning", str(concern), concern.remedy)
-        except (RetinagateError, OSError) as error:
-            yield Finding(name, "failed", str(error), remedy)
+        yield _finding(name, check, remedy)
+    if box.place_in_site:
+        yield _finding("site", box.site, "Run `site join` with a new invitation, or `site leave`.")
+
+
+def _finding(name: str, check: Callable[[], str | None], remedy: str) -> Finding:
+    try:
+        news = check()
+    except Concern as concern:
+        return Finding(name, "warning", str(concern), concern.remedy)
+    except (RetinagateError, OSError) as error:
+        return Finding(name, "failed", str(error), remedy)
+    return Finding(name, "ok", news) if news else Finding(name, "skipped", "None is configured.")
 
 
 class Box:
@@ -77,6 +84,7 @@ class Box:
         self._path, self._config = path, config
         self._status: dict[str, Any] | None = None  # of a running daemon, which holds the devices
         self._clock_trusted: bool | None = None
+        self.place_in_site: dict[str, Any] | None = None  # known once the store has been checked
 
     def config_file(self) -> str:
         with self._as_daemon():
@@ -113,13 +121,16 @@ class Box:
 
     def store(self) -> str:
         report = ask("checkup.store")
-        self._clock_trusted = report["clock_trusted"]
+        self._clock_trusted, self.place_in_site = report["clock_trusted"], report["site"]
         if report["damaged"]:
             raise RetinagateError(
                 f"Damaged records: {', '.join(report['damaged'])}. Remove and enrol them again."
             )
         if report["audit_problem"]:
-            raise RetinagateError(f"The audit trail is broken: {report['audit_problem']}")
+            raise RetinagateError(
+                f"The audit trail is broken: {report['audit_problem']}. The file was edited, or the disk is "
+                f"failing. Copy {self._config.state_dir} as evidence, then restore a backup."
+            )
         with self._as_daemon():
             for path in (self._config.state_dir, *self._config.state_dir.glob("store.db*")):
                 if not os.access(path, os.R_OK | os.W_OK, effective_ids=True):
@@ -184,12 +195,32 @@ class Box:
         ):
             connection.open()
         host, port = mqtt.address
+        news, device_id = (
+            f"{host}:{port} lets us in{', over TLS' if mqtt.uses_tls else ''}.",
+            self._config.device_id,
+        )
+        remedies = {}
         if not (mqtt.uses_tls or mqtt.is_local):
-            raise Concern(
-                f"{host}:{port} lets us in, but without TLS: the network can read and forge decisions.",
-                "Give the broker TLS, as docs/mqtt.md shows.",
+            remedies["Without TLS, the network can read and forge decisions."] = (
+                "Give the broker TLS, as docs/mqtt.md shows."
             )
-        return f"{host}:{port} lets us in{', over TLS' if mqtt.uses_tls else ''}."
+        if mqtt.username not in (None, device_id):  # MQTT 3.1.1 acknowledges what an ACL discards
+            remedies[
+                f"The username is not the device_id, {device_id}: under the shipped ACL the broker "
+                "silently discards this door's decisions and audit records."
+            ] = f"Use the account {device_id}. With another ACL or none, see that `monitor` shows this door."
+        if remedies:
+            raise Concern(" ".join([news, *remedies]), " ".join(remedies.values()))
+        return news
+
+    def site(self) -> str:
+        assert self.place_in_site
+        role, state = self.place_in_site["role"], self.place_in_site["state"]
+        if state == "expelled":
+            raise RetinagateError(f"{SITE_TROUBLE[state]} It admits nobody.")
+        if state in SITE_TROUBLE:
+            raise Concern(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
+        return f"This {role} is {state}."
 
     @contextmanager
     def _as_daemon(self) -> Iterator[None]:

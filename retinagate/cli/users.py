@@ -1,6 +1,8 @@
 """`users`: daily work on the people who are enrolled."""
 
 import json
+from contextlib import suppress
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,15 +17,13 @@ from retinagate.errors import UsageError
 
 app = typer.Typer(name="users", help="List, change, export and remove people.", no_args_is_help=True)
 
-COLUMNS = ("templates", "valid_from", "valid_until", "schedule", "account")
-
 
 @app.command("list")
 def list_people(as_json: Json = False) -> None:
     """List everyone."""
     people = ask("users.everyone")
-    headings = ("Name", "State", "Templates", "From", "Until", "Schedule", "Account")
-    rows = ((person["name"], _state(person), *map(person.get, COLUMNS)) for person in people)
+    headings = ("Name", "State", "Templates", "From", "Until", "Schedule", "Doors", "Account")
+    rows = map(_row, people)
     report(people, as_json, [] if as_json else table(headings, rows) if people else "Nobody is enrolled.")
 
 
@@ -102,6 +102,36 @@ def export(
     )
 
 
+def _row(person: dict[str, Any]) -> tuple[object, ...]:
+    if person.get("damaged"):
+        return person["name"], _state(person), *[None] * 6
+    limits = (*_dates(person), person["schedule"], _doors(person), person["account"])
+    return person["name"], _state(person), person["templates"], *limits
+
+
+def _dates(person: dict[str, Any]) -> tuple[str | None, str | None]:
+    return _as_typed(person["valid_from"]), _as_typed(person["valid_until"], end_of_day=True)
+
+
+def _as_typed(moment: str | None, *, end_of_day: bool = False) -> str | None:
+    """A limit at midnight is shown as the first or last day of access."""
+    with suppress(OverflowError, ValueError):
+        if moment and (local := datetime.fromisoformat(moment).astimezone()).time() == time():
+            return str(local.date() - timedelta(days=end_of_day))
+    return moment
+
+
+def _doors(person: dict[str, Any]) -> str:
+    return "all" if person["doors"] is None else ", ".join(person["doors"])
+
+
+def _access(person: dict[str, Any]) -> str:
+    if not (refusal := person["refusal"]):
+        return "yes"
+    remedy = "Run `users enable NAME` at the station." if person["disabled_at_station"] else None
+    return f"no, {refusal}. {remedy or Reason(refusal).remedy}"
+
+
 def _state(person: dict[str, Any]) -> str:
     if person.get("damaged"):
         return "DAMAGED"
@@ -111,15 +141,15 @@ def _state(person: dict[str, Any]) -> str:
 
 
 def _report_person(person: dict[str, Any], as_json: bool) -> None:
-    refusal = person["refusal"]
+    valid_from, valid_until = _dates(person)
     lines = {
         "Name": person["name"],
         "State": _state(person),
-        "Access now": f"no, {refusal}. {Reason(refusal).remedy}" if refusal else "yes",
-        "Valid from": person["valid_from"],
-        "Valid until": person["valid_until"],
+        "Access now": _access(person),
+        "Valid from": valid_from,
+        "Valid until": valid_until,
         "Schedule": person["schedule"] or "always",
-        "Doors": "all" if person["doors"] is None else ", ".join(person["doors"]),
+        "Doors": _doors(person),
         "Account": person["account"],
         "Templates": person["templates"],
         "Consent": f"{person['consent']}, recorded by {person['consent_by']}",

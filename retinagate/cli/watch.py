@@ -16,7 +16,15 @@ from retinagate.errors import RetinagateError, UsageError
 app = typer.Typer()
 
 RECONNECT = 0.5  # s
-COLOURS = {"granted": "green", "denied": "red", "fault": "red", "retry": "yellow", "hold_still": "yellow"}
+COLOURS = {
+    "granted": "green",
+    "denied": "red",
+    "fault": "red",
+    "retry": "yellow",
+    "hold_still": "yellow",
+    "lockdown": "red",
+    "locked_out": "red",
+}
 
 
 @app.command()

@@ -14,6 +14,7 @@ MAX_CONFIG_LENGTH = 256 * 1024  # characters
 
 _PLAIN_WORDS = {
     "missing": "is missing",
+    "extra_forbidden": "is not a known field",
     "model_type": "must be a table: a [section], or { key = value }",
     "frozen_set_type": 'must be a list, as in ["one", "two"]',
     "int_type": "must be a whole number, without quotes",

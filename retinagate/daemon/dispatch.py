@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from retinagate.config.loading import describe_errors
 from retinagate.daemon.protocol import Caller, Refused
 from retinagate.errors import UsageError
 
@@ -25,8 +26,7 @@ def dispatch(service: "Service", caller: Caller, name: str, arguments: Mapping[s
     try:
         checked = _arguments_model(function).model_validate(arguments)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        raise UsageError("; ".join(problems)) from None
+        raise UsageError(describe_errors(error)) from None
     return function(service, caller, **dict(checked))
 
 

@@ -15,6 +15,7 @@ from retinagate.devices.signals import Signal
 class State:
     signal: Signal
     message: str
+    word: str | None = None  # for `watch`, where the lamps' signal would mislead
 
 
 STARTING = State("fault", "Starting.")
@@ -23,8 +24,8 @@ HOLD_STILL = State("hold_still", "Hold still.")
 LENT = State("hold_still", "The camera is in use for an enrolment, a check or a login.")
 STEP_BACK = State("ready", "Step back from the camera.")
 CLAIM_FIRST = State("ready", "Present your card or code, then look into the camera.")
-LOCKDOWN = State("ready", Reason.LOCKDOWN.message)
-LOCKED_OUT = State("ready", Reason.LOCKED_OUT.message)
+LOCKDOWN = State("ready", Reason.LOCKDOWN.message, "lockdown")
+LOCKED_OUT = State("ready", Reason.LOCKED_OUT.message, "locked_out")
 CAMERA_FAULT = State("fault", Reason.CAMERA_FAULT.message)
 STORE_FAULT = State("fault", Reason.STORE_FAULT.message)
 
@@ -66,4 +67,4 @@ class Display:
 
 
 def _in_words(state: State) -> dict[str, str]:
-    return {"time": iso(datetime.now(UTC)), "signal": state.signal, "message": state.message}
+    return {"time": iso(datetime.now(UTC)), "signal": state.word or state.signal, "message": state.message}

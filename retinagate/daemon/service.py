@@ -13,6 +13,7 @@ from retinagate.config import Config
 from retinagate.daemon.gate import Gate
 from retinagate.daemon.journal import Journal
 from retinagate.daemon.site import SiteMember
+from retinagate.daemon.time_limits import TimeLimits
 from retinagate.daemon.workers import Workers
 from retinagate.devices.clock import ClockSignals
 from retinagate.errors import RetinagateError
@@ -36,6 +37,7 @@ class Service:
         self.audit = self.journal.note
         self.gate = Gate(self.store, self.journal, config.device_id, self.now)
         self.claims = Claims()
+        self.time_limits = TimeLimits(self.store.people)
         self.enrolling = threading.Lock()  # so that two enrolments cannot both find an eye free
         self.stopping = threading.Event()
         self.workers = Workers(self.stopping)

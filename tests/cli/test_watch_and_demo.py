@@ -38,7 +38,7 @@ def test_watch_says_what_the_door_does_and_outlives_a_restart(box):
             box.drop(picture)
             read_until(watch.stdout, words)
         box.run("door", "lockdown", "on")
-        read_until(watch.stdout, "locked down")
+        assert "LOCKDOWN" in read_until(watch.stdout, "locked down")[-1]
         box.stop()
         read_until(watch.stdout, "not running")
         box.start()

@@ -18,4 +18,5 @@ def store(service: Service, caller: Caller) -> dict[str, Any]:
         "damaged": sorted(people.name_of(person_id) or person_id for person_id in people.damaged),
         "audit_problem": service.store.audit.verify().problem,
         "clock_trusted": service.now().trusted,
+        "site": service.site.status(),
     }

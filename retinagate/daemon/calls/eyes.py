@@ -11,7 +11,7 @@ from retinagate.access.enrolment import Mode, check_not_enrolled, check_one_eye,
 from retinagate.access.person import Person, clean_name
 from retinagate.daemon import enrolling
 from retinagate.daemon.calls.terminal import verify_live
-from retinagate.daemon.calls.users import describe, is_callers_account, parse_limits
+from retinagate.daemon.calls.users import describe, is_callers_account, parse_limits, warn_of_unknown_doors
 from retinagate.daemon.matcher import id_of, same_eye
 from retinagate.daemon.protocol import Caller, Refused, call
 from retinagate.daemon.service import Service
@@ -47,7 +47,8 @@ def enroll(
         return people.get(person_id) if (person_id := matcher.owner_of(template)) else None
 
     newcomer = Person(name, service.now().wall, caller.actor)
-    replace(checked_request() or newcomer, **fields)  # refuses dates out of order before anyone sits down
+    limited = replace(checked_request() or newcomer, **fields)  # refuses bad dates before anyone sits down
+    warn_of_unknown_doors(service, caller, limited)
     matcher, tested = service.matcher, list[bytes]()
     if labels:
         shots = enrolling.from_files(caller, labels)

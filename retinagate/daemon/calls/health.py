@@ -14,6 +14,7 @@ from retinagate.storage import schema
 
 LOW_DISK = 50 * 10**6  # bytes
 ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
+UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
 SITE_TROUBLE = {
     "joining": "The door admits nobody until it has heard from its station.",
     "expelled": "The door was expelled from its site.",
@@ -39,6 +40,7 @@ def current_status(service: Service) -> dict[str, Any]:
         damaged and f"Damaged records: {damaged}. `users list` names them.",
         dirty and "The lens looks dirty. Clean it.",
         free < LOW_DISK and "The disk is nearly full.",
+        not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
         broker and broker.problem,
         site and site["problem"],
         site and SITE_TROUBLE.get(site["state"]),

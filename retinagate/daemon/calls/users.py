@@ -17,6 +17,7 @@ from retinagate.config import check_device_id
 from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
 from retinagate.errors import UsageError
+from retinagate.site.membership import DoorRole, load_role
 from retinagate.storage.errors import UnknownPerson
 
 Json = dict[str, Any]
@@ -44,6 +45,7 @@ def find(service: Service, caller: Caller, name: str) -> Json:
 def show(service: Service, caller: Caller, name: str) -> Json:
     person = _person(service, name)
     return describe(service, person) | {
+        "disabled_at_station": not person.enabled and isinstance(load_role(service.store), DoorRole),
         "last_entry": _time(service.store.audit.last_entry(person.id)),
         "refusal": policy.refusal(person, service.now(), service.config.device_id),
     }
@@ -66,7 +68,8 @@ def rename(service: Service, caller: Caller, name: str, new_name: str) -> Json:
 @call()
 def set_limits(service: Service, caller: Caller, name: str, limits: dict[str, str]) -> Json:
     people = service.store.people
-    people.change(people.require(name), caller.actor, **parse_limits(limits))
+    person = people.change(people.require(name), caller.actor, **parse_limits(limits))
+    warn_of_unknown_doors(service, caller, person)
     return show(service, caller, name)
 
 
@@ -132,9 +135,26 @@ def is_callers_account(caller: Caller, account: str | None) -> bool:
         return False
 
 
+def warn_of_unknown_doors(service: Service, caller: Caller, person: Person) -> None:
+    """No refusal, since a door may be invited later."""
+    if person.doors is None:
+        return
+    site, here = service.site.status(), service.config.device_id
+    known = {here, *(site["doors"] if site else ())}
+    if unknown := person.doors - known:
+        doors = f"The site has {', '.join(sorted(known))}" if site else f"This box is {here}, in no site"
+        effect = "" if person.doors & known else f" As it stands, no door admits {person.name}."
+        caller.say(f"Unknown doors: {', '.join(sorted(unknown))}. {doors}.{effect}")
+
+
 def _warn_if_unsent(service: Service, caller: Caller) -> None:
     site = service.site.status()
-    if site and site["role"] == "station" and not site["connected"]:
+    if site and site["state"] == "adopting":
+        caller.say(
+            "This station was restored: the other doors learn of this only once it has resumed. "
+            "See `site status`. If it is urgent, run the same command at each door."
+        )
+    elif site and site["role"] == "station" and not site["connected"]:
         caller.say("The other doors learn of this only once the daemon runs and reaches the broker.")
 
 

@@ -1,0 +1,54 @@
+"""What commands say when someone is, or is about to be, kept out."""
+
+from dataclasses import replace
+
+import pytest
+
+from retinagate.access.schedule import Schedule
+from retinagate.config import load_config
+from retinagate.daemon.calls.health import UNTRUSTED_CLOCK, current_status
+from retinagate.daemon.service import Service
+from retinagate.errors import RetinagateError
+from retinagate.site.membership import DoorRole, save_role
+from tests.storage.helpers import enrol
+
+DOOR = DoorRole("station", "front-door", 1, "00" * 32, "00" * 32, "00" * 32)
+
+
+def opened(box):
+    return Service(load_config(box.config))
+
+
+def test_limits_are_shown_as_typed_and_an_unknown_door_is_named(box):
+    with opened(box) as service:
+        enrol(service.store, "Ada")
+    done = box.run("users", "set", "Ada", "--doors", "frnot-door", "--until", "2030-01-01")
+    assert "Unknown doors: frnot-door" in done.stderr and "no door admits Ada" in done.stderr
+    for text in (done.stdout, box.run("users", "list").stdout):
+        assert "frnot-door" in text and "2030-01-01" in text and "2030-01-02" not in text
+    assert not box.run("users", "set", "Ada", "--doors", "front-door").stderr
+
+
+def test_a_door_sends_the_operator_to_the_station_and_fails_doctor_once_expelled(box):
+    with opened(box) as service:
+        enrol(service.store, "Ada", enabled=False)
+        save_role(service.store, replace(DOOR, expelled=True))
+    assert "at the station" in box.run("users", "show", "Ada").stdout
+    checks = box.json("doctor", expect=4)["checks"]
+    assert [each["check"] for each in checks if each["result"] == "failed"] == ["site"]
+
+
+def test_an_untrusted_clock_is_a_problem_while_someone_has_time_limits(box):
+    with opened(box) as service:
+        now = replace(service.now(), trusted=False)
+        service.now = lambda: now
+        ada = enrol(service.store, "Ada", schedule=Schedule.parse("mon"))
+        assert UNTRUSTED_CLOCK in current_status(service)["problems"]
+        for schedule in (None, Schedule.parse("tue")):
+            service.store.people.change(ada.id, schedule=schedule)
+            assert (UNTRUSTED_CLOCK in current_status(service)["problems"]) == bool(schedule)
+
+
+def test_a_bad_argument_is_refused_in_plain_words(box):
+    with pytest.raises(RetinagateError, match="colour: is not a known field"):
+        box.start().call("users.show", name="Ada", colour=1)
