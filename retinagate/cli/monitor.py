@@ -1,6 +1,7 @@
 """`monitor`: every door on a broker, live."""
 
 import logging
+import re
 import secrets
 import sys
 import time
@@ -53,7 +54,7 @@ def monitor(
     logging.disable(logging.WARNING)  # the view itself says when the broker is away
     link.start()
     try:
-        _await_snapshot(link, overview)
+        _await_snapshot(link, overview, by_flags=host is not None)
         if as_json:
             report([door.model_dump() for door in overview.doors()], True, "")
         elif once or not sys.stdout.isatty():
@@ -88,13 +89,24 @@ def _broker(host: str | None, given: Mapping[str, object]) -> "MqttConfig":
         raise UsageError(describe_errors(error)) from None
 
 
-def _await_snapshot(link: "Link", overview: "Overview") -> None:
+def _await_snapshot(link: "Link", overview: "Overview", by_flags: bool) -> None:
     """MQTT does not mark the last retained message, so wait for a round trip and a quiet moment."""
     link.tried.wait()
     if not (connection := link.connection):
-        raise RetinagateError(link.problem or "The broker hung up.")
+        problem = link.problem or "The broker hung up."
+        raise RetinagateError(_naming_flags(problem) if by_flags else problem)
     connection.answers(SNAPSHOT_SECONDS)
     deadline, seen = time.monotonic() + SNAPSHOT_SECONDS, -1
     while seen != overview.messages and time.monotonic() < deadline:
         seen = overview.messages
         time.sleep(0.15)
+
+
+def _naming_flags(problem: str) -> str:
+    """The link's advice names config keys, and with --host no config is read."""
+    from retinagate.mqtt.connection import PLAIN_BROKER_HINT, TLS_BROKER_HINT
+
+    problem = problem.replace(PLAIN_BROKER_HINT, "If the broker has no TLS, give --no-tls.")
+    problem = problem.replace(TLS_BROKER_HINT, "If it expects TLS, give --tls or --ca-file.")
+    keys = r"(?<= )mqtt\.(host|port|ca_file|password_file)\b(?!\S*:\d)"
+    return re.sub(keys, lambda key: "--" + key[1].replace("_", "-"), problem)

@@ -12,31 +12,33 @@ from retinagate.mqtt.link import Link
 from retinagate.mqtt.overview import Decision, DoorView, Overview
 
 HEADINGS = ("DEVICE", "STATE", "DOOR", "CAMERA", "SITE", "PEOPLE", "GRANTED", "DENIED", "P95 MS", "BACKLOG")
+DISPENSABLE = ("P95 MS", "PEOPLE", "GRANTED", "DENIED")  # in the order in which a narrow screen loses them
+ACCOUNT_HINT = "Under the shipped ACL a door's own account cannot watch: give --username monitor."
 COLOURS = {"granted": "green", "denied": "red", "retry": "yellow", "fault": "magenta"}
 MAX_CELL = 64  # characters
 
 
 def show_once(overview: Overview) -> None:
     console = Console()
-    for line in _lines(overview, room=None):
+    for line in _lines(overview, room=None, width=console.width if console.is_terminal else None):
         console.print(line, soft_wrap=True)
 
 
 def show_live(overview: Overview, link: Link, refresh: float) -> None:
     with Live(screen=True, auto_refresh=False) as live:
         while True:
-            lines = _lines(overview, room=live.console.height - 2)
+            lines = _lines(overview, room=live.console.height - 2, width=live.console.width)
             lost = Text(f"NOT LIVE. {link.problem or ''}", "bold red")
             live.update(Group(Text("Ctrl-C ends.", "dim") if link.connected else lost, *lines), refresh=True)
             time.sleep(refresh)
 
 
-def _lines(overview: Overview, room: int | None) -> list[Text]:
+def _lines(overview: Overview, room: int | None, width: int | None) -> list[Text]:
     doors = overview.doors()
     if not doors:
-        return [Text("No door is known here. Under an ACL, this user must be allowed to read their topics.")]
+        return [Text(f"No door is known here. {ACCOUNT_HINT}")]
     shown = doors if room is None else doors[: max(1, room // 2)]
-    heading, *rows = table(HEADINGS, map(_cells, shown))
+    heading, *rows = _fitted(shown, width)
     troubled = sum(door.needs_attention for door in doors)
     lines = [_line(f"Doors: {len(doors)}, needing attention: {troubled}"), _line(heading, "bold")]
     lines += [
@@ -44,6 +46,8 @@ def _lines(overview: Overview, room: int | None) -> list[Text]:
     ]
     if len(shown) < len(doors):
         lines.append(_line(f"and {len(doors) - len(shown)} more", "dim"))
+    if any(door.online is None for door in doors):
+        lines.append(Text(f"Unknown: never connected, or hidden from this user. {ACCOUNT_HINT}", "yellow"))
     problems = (f"{door.device_id}: {problem}" for door in doors for problem in door.status.problems)
     problem_lines = [Text(plain(problem), "yellow") for problem in islice(problems, room and room // 6)]
     decision_lines = [_decision_line(name, decision) for name, decision in overview.recent_decisions()]
@@ -52,9 +56,21 @@ def _lines(overview: Overview, room: int | None) -> list[Text]:
     return lines
 
 
+def _fitted(doors: list[DoorView], width: int | None) -> list[str]:
+    rows = [dict(zip(HEADINGS, _cells(door), strict=True)) for door in doors]
+    for dropped in range(len(DISPENSABLE) + 1):
+        headings = [heading for heading in HEADINGS if heading not in DISPENSABLE[:dropped]]
+        lines = table(headings, ([row[heading] for heading in headings] for row in rows))
+        if width is None or len(lines[0]) <= width:
+            break
+    return lines
+
+
 def _cells(door: DoorView) -> list[object]:
     status, site = door.status, door.site
-    state = "offline" if not door.online else "LOCKDOWN" if status.lockdown else "online"
+    state = {None: "unknown", False: "offline", True: "LOCKDOWN" if status.lockdown else "online"}[
+        door.online
+    ]
     camera = f"{status.camera.fps:.0f} fps" if status.camera.fps else status.camera.state
     behind = site and (f"{site.state} by {site.missing}" if site.missing else site.state)
     words = [word and word[:MAX_CELL] for word in (door.device_id, state, status.door, camera, behind)]

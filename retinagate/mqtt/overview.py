@@ -49,7 +49,7 @@ class SiteProgress(BaseModel, frozen=True):
 
 class DoorView(BaseModel, frozen=True):
     device_id: str
-    online: bool = False
+    online: bool | None = None  # None until its availability is heard, which an ACL may prevent
     status: Status = Status()
     last_decision: Decision | None = None
     site: SiteState | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.mqtt.remote import request, send
+from tests.support.box import retinagate
 from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
 from tests.support.waiting import wait_until
 
@@ -123,3 +124,22 @@ def test_a_refused_password_is_reported_and_never_shown(broker, make_box):
     said = door.daemon_log() + door.run("status").stdout + door.run("doctor", expect=4).stdout
     assert said.count("Check username and password") >= 3
     assert "hunter2" not in said
+
+
+def test_doctor_warns_of_an_account_whose_messages_the_acl_discards(broker, make_box):
+    checks = make_box(broker=broker, mqtt=account(broker, "back-door")).json("doctor")["checks"]
+    assert checks[-1]["result"] == "warning" and "discards" in checks[-1]["detail"]
+
+
+def test_monitor_with_a_doors_account_does_not_call_doors_offline(broker, connect, make_box):
+    progress = {"doors": {"back-door": {"state": "current"}}}
+    connect("station").publish("retinagate-site/s/station/progress", progress, retain=True)
+    connect("back-door").publish("retinagate/back-door/availability", "online", retain=True)
+    text = make_box(broker=broker, mqtt=account(broker, "front-door"), init=False).run("monitor").stdout
+    assert "unknown" in text and "--username monitor" in text and "offline" not in text
+
+
+def test_monitor_names_its_flags_when_tls_fails(broker):
+    for flags, advice in (((), "--tls"), (("--tls",), "--ca-file")):
+        error = retinagate("monitor", "--host", "127.0.0.1", "--port", broker.port, *flags, expect=4).stderr
+        assert advice in error and "mqtt" not in error

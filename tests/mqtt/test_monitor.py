@@ -54,3 +54,12 @@ def test_it_follows_decisions_and_says_when_it_is_cut_off(mosquitto, subscriber)
 def test_an_absent_broker_is_a_fault():
     done = retinagate("monitor", "--host", "127.0.0.1", "--port", free_port(), expect=4)
     assert "Connection refused" in done.stderr
+
+
+def test_a_narrow_terminal_keeps_the_backlog(mosquitto, subscriber):
+    status = {"door": "closed", "camera": {"state": "starting"}, "audit_backlog": 4321}
+    subscriber.publish("retinagate/the-long-front-door/status", status, retain=True)
+    narrow = os.environ | {"COLUMNS": "80", "TTY_COMPATIBLE": "1", "TERM": "dumb"}
+    text = retinagate("monitor", "--host", "127.0.0.1", "--port", mosquitto.port, env=narrow).stdout
+    assert "BACKLOG" in text and "4321" in text
+    assert all(len(line) <= 80 for line in text.splitlines()[:3])
