@@ -1,5 +1,6 @@
 """The commands that take an eye, from files or from the camera."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -43,6 +44,8 @@ def enroll(
     """Enrol a person's eye. A running door admits them at once."""
     if add_eye and replace:
         raise UsageError("Give --add-eye or --replace, not both.")
+    if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 (Path raises on an overlong name)
+        raise UsageError(f"{name} is a file. Give the person's name first: enroll NAME IMAGE...")
     person = _ask_with(
         images or [],
         "eyes.enroll",

@@ -38,7 +38,7 @@ class CameraConfig(Section):
         scheme, _, rest = source.strip().partition(":")
         if source.startswith("/"):
             return str(anchored(Path(source), info))
-        if scheme.lower() in ("spool", "replay"):
+        if scheme.lower() in ("spool", "replay") and rest.strip():
             return f"{scheme.lower()}:{anchored(Path(rest.strip()), info)}"
         if scheme.lower() in STREAM_SCHEMES and re.fullmatch(r"//\S+", rest):
             return f"{scheme.lower()}:{rest}"

@@ -28,7 +28,10 @@ def check_spool(folder: Path) -> None:
     """Raises UsageError for a folder that is unsafe, and OSError for one that cannot be reached."""
     _refuse_world_writable(folder)
     if not (folder / MARKER).exists():
-        raise UsageError(f"The folder {folder} is not marked as a spool. Empty it and run `retinagate init`.")
+        raise UsageError(
+            f"The folder {folder} is not marked as a spool. Name a new or empty one and run "
+            "`retinagate init`; to read pictures without deleting them, use replay:."
+        )
 
 
 def _refuse_world_writable(folder: Path) -> None:

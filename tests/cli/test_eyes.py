@@ -18,6 +18,7 @@ def test_enrolment_refuses_what_would_be_a_lasting_risk(either):
 
     either.enroll("Ada", 0)
     assert "--consent" in refusal("Bea", 1, options=(), expect=2)
+    assert "name first" in refusal(either.picture(1), 1, expect=2)
     assert "--add-eye or --replace" in refusal("ADA", 1, expect=2)
     assert "not all of one eye" in refusal("Bea", 1, 2, expect=1)
     assert "enrolled already, as 'Ada'" in refusal("Bea", 0, expect=1)
