@@ -9,7 +9,7 @@ cd "$scratch"
 python3 -m venv venv
 pip=(venv/bin/pip --quiet)
 "${pip[@]}" wheel --no-deps --wheel-dir dist "$checkout"
-for source in "$(echo dist/*.whl)[demo]" "retinagate[demo] @ git+file://$checkout"; do
+for source in "$(echo dist/*.whl)[demo]" "retinagate[demo] @ git+file://localhost$checkout"; do
     "${pip[@]}" install --constraint "$checkout/deploy/constraints.txt" "$source"
     venv/bin/python - <<'PYTHON'
 import cv2
