@@ -1,6 +1,7 @@
 """Who is this, among many? The index gives a shortlist, and `compare` decides."""
 
 import itertools
+import math
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -10,16 +11,20 @@ import numpy as np
 
 from retinagate.recognition.comparison import compare
 from retinagate.recognition.images import Array
-from retinagate.recognition.index import CODE, Index, encode
+from retinagate.recognition.index import CODE, Index, Search, encode
 from retinagate.recognition.model import Model, shipped_model
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, threshold
 from retinagate.recognition.template import Template, require_templates
 
 Loader = Callable[[], Template | None]  # None for a template that is gone or damaged
 
-LARGE = 30_000  # templates
-# The shortlist's length, and the lists that each point looks in. Long lists take long to read.
-USUAL_SEARCH, LARGE_SEARCH = (3, 12), (5, 6)
+# Below each size of gallery. Long lists take long to read, so a larger gallery reads fewer; the largest
+# makes up for that with more comparisons.
+SEARCHES = {
+    5_000: Search(length=3, lists=8, tilted=True),
+    30_000: Search(length=2, lists=8),
+    math.inf: Search(length=5, lists=6),
+}
 RIVAL = 0.5  # after a match, only templates with this share of its votes are still compared
 
 
@@ -81,11 +86,11 @@ class Gallery:
         probe = template.keypoints
         with self._lock:
             size = len(self._entries)
-            length, breadth = USUAL_SEARCH if size < LARGE else LARGE_SEARCH
-            if size <= length:
+            search = next(search for limit, search in SEARCHES.items() if size < limit)
+            if size <= search.length:
                 shortlist = [(number, 1.0) for number in self._entries]
             else:
-                shortlist = self._index.shortlist(probe, length, breadth)
+                shortlist = self._index.shortlist(probe, search)
         return self._decide(shortlist, template, threshold(false_accept_rate, size, frames))
 
     def verify(

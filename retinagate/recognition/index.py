@@ -1,19 +1,29 @@
 """The shortlist: keypoints look up their like in a faiss index, and hits that agree in place vote."""
 
+from dataclasses import dataclass
+
 import faiss
 import numpy as np
 
 from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import Keypoints
+from retinagate.recognition.keypoints import TILTS, Keypoints
 from retinagate.recognition.quantiser import BITS, Quantiser
 
 POINTS = 256  # kept of each template
 HITS_LOOKED_AT, HITS_PER_POINT = 120, 80  # over all of a point's lists; and the best, which vote
+TILTED_POINTS = 100  # the strongest, which are also looked up at each tilt
 PARTNERS = 12  # hits in one template that each hit is paired with
 SLACK, SLACK_PER_PX = 2.5, 0.08  # how far the shifts of two hits may differ: px, and more with their distance
 APART = 15.0  # px; closer hits see the same vessels, and count for less
 
 CODE = np.dtype([("list", "<u2"), ("place", "<u2"), ("bits", "u1", BITS // 8)])
+
+
+@dataclass(frozen=True)
+class Search:
+    length: int  # of the shortlist
+    lists: int  # that each point looks in
+    tilted: bool = False  # also look for a head that is tilted by more than about 12 degrees
 
 
 def encode(keypoints: Keypoints, quantiser: Quantiser) -> Array:
@@ -54,10 +64,22 @@ class Index:
                 self._faiss.ntotal -= 1
             lists.resize(at, size)
 
-    def shortlist(self, probe: Keypoints, length: int, breadth: int) -> list[tuple[int, float]]:
-        """Numbers and their votes, the most first. Each point looks in `breadth` lists."""
+    def shortlist(self, probe: Keypoints, search: Search) -> list[tuple[int, float]]:
+        """Numbers and their votes, the most first."""
         if not len(probe.points):
             return []
+        views = [probe]
+        if search.tilted:
+            views += [Keypoints(probe.points[:TILTED_POINTS], probe.smooth, tilt) for tilt in TILTS]
+        best: dict[int, float] = {}
+        for view in views:
+            numbers, votes = _vote(*self._hits(view, search.lists))
+            for at in np.argsort(-votes)[: search.length]:
+                best[int(numbers[at])] = max(float(votes[at]), best.get(int(numbers[at]), 0))
+        return sorted(best.items(), key=lambda entry: -entry[1])[: search.length]
+
+    def _hits(self, probe: Keypoints, breadth: int) -> tuple[Array, Array, Array]:
+        """For each hit: the probe's point, set upright; the id that it found; and a weight."""
         lists, bits = self._quantiser.encode(probe, breadth)
         per_list = HITS_LOOKED_AT // breadth
         order = np.argsort(lists, axis=None)  # points that share a list then find it in the cache
@@ -68,9 +90,8 @@ class Index:
         distances, ids = distances.reshape(len(lists), -1).clip(max=BITS // 2), ids.reshape(len(lists), -1)
         lead = np.partition(distances, HITS_PER_POINT)[:, HITS_PER_POINT, None] - distances
         points, hits = np.nonzero(lead > 0)
-        numbers, votes = _vote(probe.points[points], ids[points, hits], lead[points, hits] ** 0.7)
-        best = np.argsort(-votes)[:length]
-        return list(zip(numbers[best].tolist(), votes[best].tolist(), strict=True))
+        upright = probe.points * complex(np.exp(-1j * probe.tilt))
+        return upright[points], ids[points, hits], lead[points, hits] ** 0.7
 
 
 def _vote(points: Array, ids: Array, weights: Array) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ The field of view has fixed the scale and a head tilts little, so the search ove
 orientations, which takes most of SIFT's time, is left out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -31,6 +31,7 @@ _GRID = (np.arange(-1.5, 2) + 1j * np.arange(-1.5, 2)[:, None]).ravel().astype(n
 class Keypoints:
     points: Array  # complex x + iy, strongest first
     smooth: Array  # the map, at half its size
+    tilt: float = 0.0  # radians by which the descriptors are turned
 
     @cached_property
     def descriptors(self) -> Array:
@@ -39,17 +40,18 @@ class Keypoints:
     @cached_property
     def tilted(self) -> list[Array]:
         """The descriptors as they would be with the head tilted by each of TILTS."""
-        return [self.describe(CELL, tilt) for tilt in TILTS]
+        return [replace(self, tilt=tilt).descriptors for tilt in TILTS]
 
-    def describe(self, cell: float, tilt: float = 0) -> Array:
+    def describe(self, cell: float) -> Array:
         """A unit row to each point."""
         if not len(self.points):
             return np.zeros((0, LENGTH), np.float32)
         dx, dy = (cv2.Sobel(self.smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
         gradient = cv2.merge([dx, dy, cv2.magnitude(dx, dy)])
-        cell_centres = self.points[:, None] + cell * complex(np.exp(1j * tilt)) * _GRID
+        cell_centres = self.points[:, None] + cell * complex(np.exp(1j * self.tilt)) * _GRID
         places = ((cell_centres - 0.5 - 0.5j) / 2).view(np.float32).reshape(-1, 16, 2)
-        directions = np.column_stack([np.cos(_ANGLES + tilt), np.sin(_ANGLES + tilt), np.full(8, -FOCUS)])
+        angles = _ANGLES + self.tilt
+        directions = np.column_stack([np.cos(angles), np.sin(angles), np.full(8, -FOCUS)])
         cells = []
         for four in directions.reshape(2, 4, 3):  # OpenCV is quick on up to four planes
             planes = blur(np.maximum(cv2.transform(gradient, four), 0), POOL * cell)

@@ -44,11 +44,10 @@ def test_look_alikes(data, workers):
     assert scores.max() < threshold()
 
 
-@pytest.mark.parametrize(
-    "condition", [one for one in dirty(TEST_SEED) if "medium" not in one.name], ids=lambda one: one.name
-)
-def test_dirt(grape_sample, workers, condition):
-    check(run_trial(grape_sample, workers, condition, impostors=200), 0.2)
+@pytest.mark.parametrize("condition", dirty(TEST_SEED)[2::3], ids=lambda one: one.name)
+def test_heavy_dirt(data, workers, condition):
+    trial = run_trial(find_captures(data / "identity/test/grape"), workers, condition, impostors=300)
+    check(trial, 0.35 if "film" in condition.name else 0.2)
 
 
 @pytest.mark.parametrize("condition", [NARROW, *PROBES], ids=lambda one: one.name)

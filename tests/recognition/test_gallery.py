@@ -4,8 +4,9 @@ import pytest
 
 import retinagate
 from benchmarks.galleries import synthetic_templates
+from retinagate.evaluation.simulation import move
 from retinagate.recognition.gallery import index_codes
-from retinagate.recognition.index import Index, encode
+from retinagate.recognition.index import Index, Search, encode
 from retinagate.recognition.model import shipped_model
 from tests.support import eyes
 
@@ -24,6 +25,14 @@ def test_it_works_from_the_first_template_on(templates, probes):
     for count in range(7):
         assert names(gallery, probes) == [*range(count), *[None] * (8 - count)]
         gallery.add(count, templates[count])
+
+
+@pytest.mark.parametrize("degrees", [-20, 20])
+def test_a_tilted_head_is_found(templates, degrees):
+    gallery = retinagate.Gallery()
+    for number, template in enumerate([templates[0], *synthetic_templates(templates[:1], 60)]):
+        gallery.add(number, template)
+    assert gallery.identify(retinagate.extract(move(eyes.capture(0, seed=0), degrees))).id == 0
 
 
 def test_an_id_has_several_templates_and_loses_them_together(templates, probes):
@@ -77,10 +86,10 @@ def test_removal_takes_the_codes_out_of_the_index(templates):
         index.add(number, encode(templates[0].keypoints, quantiser))
     index.remove(0)
     index.remove(2)
-    assert sorted(number for number, _ in index.shortlist(templates[0].keypoints, 10, 12)) == [1, 3]
+    assert sorted(number for number, _ in index.shortlist(templates[0].keypoints, Search(10, 12))) == [1, 3]
     index.remove(1)
     index.remove(3)
-    assert index.shortlist(templates[0].keypoints, 10, 12) == []
+    assert index.shortlist(templates[0].keypoints, Search(10, 12)) == []
 
 
 def test_searches_go_on_while_people_come_and_go(templates, probes):
