@@ -52,7 +52,8 @@ def test_heavy_dirt(data, workers, condition):
 
 @pytest.mark.parametrize("condition", [NARROW, *PROBES], ids=lambda one: one.name)
 def test_other_cameras_and_poses(grape_sample, workers, condition):
-    check(run_trial(grape_sample, workers, condition, impostors=200 if condition.both else 0), 0.02)
+    trial = run_trial(grape_sample, workers, condition, impostors=200 if condition.both else 0)
+    check(trial, 1 / len(trial.genuine))  # the whole set may miss two
 
 
 def test_a_search_among_a_thousand_finds_what_compare_finds(data, workers):
