@@ -14,7 +14,7 @@ from retinagate.access.audit import Event, Kind
 from retinagate.config import Config, DoorConfig, MqttConfig
 from retinagate.daemon.control import ControlServer
 from retinagate.daemon.dispatch import dispatch
-from retinagate.daemon.memory import limit_hoarding
+from retinagate.daemon.memory import give_back, limit_hoarding
 from retinagate.daemon.reader import Reader
 from retinagate.daemon.remote import Desk, Outbox
 from retinagate.daemon.service import Service
@@ -86,6 +86,7 @@ class Daemon:
         if (allowance := len(service.store.people) * LOADING) > 1:
             notify(f"EXTEND_TIMEOUT_USEC={round((60 + allowance) * 1e6)}")
         reader = Reader(service, camera)  # loads the gallery, which is most of the start
+        give_back()
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: service.stopping.set())
         camera.start()
