@@ -93,15 +93,13 @@ def status(as_json: Json = False) -> None:
 
 def _in_words(status: dict[str, Any]) -> dict[str, object]:
     camera, latency, broker = status["camera"], status["latency_ms"], status["broker"]
-    uptime, backup_age = status["uptime_seconds"], status["backup_age_seconds"]
+    uptime, backup_age, wait = status["uptime_seconds"], status["backup_age_seconds"], status["wait_seconds"]
     lines = {
         "Device": status["device_id"],
         "Daemon": status["state"] + ("" if uptime is None else f" for {_duration(uptime)}"),
         "Mode": status["mode"],
         "Lockdown": "ON" if status["lockdown"] else "off",
-        "Waiting": f"{status['wait_seconds']:.0f} s, after failed attempts"
-        if status["wait_seconds"]
-        else None,
+        "Waiting": f"{wait} s, after failed attempts" if wait else None,
         "Door": status["door"],
         "Camera": camera["state"] + (f", {camera['fps']} frames/s" if camera["fps"] else ""),
         "People": status["people"],

@@ -1,6 +1,7 @@
 """How the box is doing. The status is retained at the broker, so it names nobody."""
 
 import json
+import math
 import shutil
 import time
 from functools import cache
@@ -53,7 +54,7 @@ def current_status(service: Service) -> dict[str, Any]:
         "problems": [problem for problem in problems if problem],
         "mode": service.config.access.mode,
         "lockdown": store.lockdown,
-        "wait_seconds": round(gate.wait_remaining, 1),
+        "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the wait is over
         "door": gate.door.state if gate.door else None,
         "camera": {"state": camera.state if camera else "off", "fps": camera.fps if camera else 0.0},
         "lens_dirty": dirty,
