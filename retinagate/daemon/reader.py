@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from typing import TYPE_CHECKING
 
 from retinagate.access.attempt import Finding
@@ -13,7 +14,7 @@ from retinagate.daemon.frames import Departure, FrameAttempts
 from retinagate.daemon.matcher import id_of
 from retinagate.daemon.shared_camera import SharedCamera
 from retinagate.devices.camera import Camera, Frame
-from retinagate.recognition.lens import LensWatch
+from retinagate.recognition.lens import EYES, LensWatch
 from retinagate.recognition.template import Template
 from retinagate.storage.errors import StoreError
 
@@ -32,6 +33,7 @@ class Reader:
         self._service, self._gate, self._matcher = service, service.gate, service.matcher
         self.shared = SharedCamera(camera)
         self.lens = LensWatch()
+        self._decided: deque[Template] = deque(maxlen=EYES)
         self._frames = FrameAttempts(self._examine, service.store.has_seen)
         self._claim: Claim | None = None
         self._departure: Departure | None = None  # of an eye that the door must not judge
@@ -52,6 +54,11 @@ class Reader:
         self._idle = not (frame and frame.single) and not (working and occupied)
         self._gate.display.set(self._state(working, lent))
 
+    def inspect_lens(self) -> None:
+        """For the upkeep thread: it takes several comparisons, which the next person should not wait for."""
+        for _ in range(len(self._decided)):
+            self.lens.observe(self._decided.popleft())
+
     def _read(self, frame: Frame) -> None:
         try:
             if self._departure and not self._departure.is_over(frame):
@@ -60,7 +67,7 @@ class Reader:
             if finding := self._frames.take(frame):
                 self._gate.decide(finding, taken=frame.taken)
                 if self._frames.template:
-                    self.lens.observe(self._frames.template)
+                    self._decided.append(self._frames.template)
                 self._crashes = 0
         except StoreError as error:
             log.error("An attempt could not read the store: %s", error)

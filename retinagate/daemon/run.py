@@ -102,7 +102,7 @@ class Daemon:
         service.workers.repeat("upkeep", Upkeep(service).step)
         service.site.start()
         notify("READY=1")
-        log.info("Ready: %d people, camera %s", len(service.store.people), config.camera.label)
+        log.info("Ready. People: %d. Camera: %s", len(service.store.people), config.camera.label)
 
     def supervise(self) -> None:
         workers, pinged = self._service.workers, 0.0

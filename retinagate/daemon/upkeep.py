@@ -1,4 +1,4 @@
-"""The daemon's chores: publishing the status, retrying a failed store, and the retention limits."""
+"""The daemon's chores: the status, retrying a failed store, watching the lens, and the retention limits."""
 
 import threading
 import time
@@ -46,6 +46,8 @@ class Upkeep:
     def step(self) -> None:
         service = self._service
         service.journal.recover()
+        if service.reader:
+            service.reader.inspect_lens()
         with suppress(StoreError), service.journal.watching():
             service.gate.forget_served_wait()
             if time.monotonic() - self._maintained >= MAINTENANCE:
