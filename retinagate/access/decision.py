@@ -68,6 +68,12 @@ class Reason(StrEnum):
         "This door is waiting for your new record.",
         "Connect door and station to the broker; see `site status`.",
     )
+    OUT_OF_SERVICE = (
+        "out_of_service",
+        "denied",
+        "This door is not in service.",
+        "It is joining its site, restored, expelled or renamed; see `site status`.",
+    )
     DAMAGED_RECORD = (
         "damaged_record",
         "denied",

@@ -28,8 +28,9 @@ app.add_typer(key_app)
 
 @app.command()
 def backup(
-    file: Annotated[
-        Path, typer.Argument(help="The file to write, or a folder for a file named by the date.")
+    target: Annotated[  # no Path, which would drop a last slash
+        str,
+        typer.Argument(metavar="FILE", help="The file to write, or a folder for a file named by the date."),
     ],
     passphrase_file: PassphraseFile = None,
     keep: Annotated[
@@ -41,9 +42,11 @@ def backup(
     """Write everything to one file under a passphrase. The door goes on meanwhile."""
     from retinagate.storage.passphrase import is_of_kind
 
-    device_id = current_config().device_id
+    file, device_id = Path(target), current_config().device_id
     if file.is_dir():
         file /= f"{device_id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.backup"
+    elif target.endswith(("/", "/.")):
+        raise UsageError(f"There is no folder {file}. Create it, or mount its disk.")
     elif keep:
         raise UsageError(f"--keep needs a folder, and {file} is none.")
     if file.exists():
@@ -59,7 +62,7 @@ def backup(
     except RetinagateError as error:  # a failing disk is just when a backup matters
         tell(f"The backup is whole, but the store could not record it: {error}")
     if result["damaged"]:
-        tell(f"{result['damaged']} records are damaged, in the backup too. Older backups were all kept.")
+        tell(f"Damaged records: {result['damaged']}, in the backup too. Older backups were all kept.")
     elif keep:
         _keep_newest(file, device_id, keep)
     report(result | {"file": str(file)}, as_json, f"Wrote {file}. People: {result['people']}.")
@@ -96,6 +99,7 @@ def restore(
                 tell("The door is in lockdown now, and stays so.")
             elif old.lockdown is None and not saved.summary.lockdown:
                 tell("If that store was in lockdown, run `door lockdown on` before starting the daemon.")
+        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.revocations)))
         confirm("Restore it?", yes)
 
     with open_for_reading(file) as source:
@@ -115,8 +119,18 @@ def _describe(summary: "Summary") -> Iterator[str]:
     yield from (f"  {name}" for name in summary.admits)
     if summary.lockdown:
         yield "The door was in lockdown, and will be again."
-    yield f"On a box that stands alone, anyone disabled or removed since {summary.time} is admitted again."
-    yield "In a site, the station's later revocations are learnt again from the other boxes."
+
+
+def _fate_of_revocations(summary: "Summary", handed_on: bool) -> str:
+    if not summary.in_site:
+        return f"Anyone disabled or removed since {summary.time} is admitted again."
+    learnt = "The box admits nobody until it has learnt the site's later revocations from the other boxes."
+    if handed_on:
+        return f"{learnt} Whoever was revoked at this box stays out."
+    return (
+        f"{learnt} Anyone revoked at this box alone since {summary.time} is admitted again: "
+        "run `users disable` for them here."
+    )
 
 
 @key_app.command()

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from retinagate.cli.connection import ask
 from retinagate.config import Config, load_config
-from retinagate.daemon.calls.health import SITE_TROUBLE
+from retinagate.daemon.calls.health import CONFLICTS, SITE_TROUBLE
 from retinagate.daemon.client import NoDaemon, call_daemon
 from retinagate.devices.clock import ClockSignals
 from retinagate.devices.sources import open_camera
@@ -66,7 +66,7 @@ def examine(path: Path) -> Iterator[Finding]:
     for name, (check, remedy) in checks.items():
         yield _finding(name, check, remedy)
     if box.place_in_site:
-        yield _finding("site", box.site, "Run `site join` with a new invitation, or `site leave`.")
+        yield _finding("site", box.site, "Do as `site status` says; docs/site.md has the steps.")
 
 
 def _finding(name: str, check: Callable[[], str | None], remedy: str) -> Finding:
@@ -207,7 +207,7 @@ class Box:
         if mqtt.username not in (None, device_id):  # MQTT 3.1.1 acknowledges what an ACL discards
             remedies[
                 f"The username is not the device_id, {device_id}: under the shipped ACL the broker "
-                "silently discards this door's decisions and audit records."
+                "silently discards this door's decisions, and its audit records wait."
             ] = f"Use the account {device_id}. With another ACL or none, see that `monitor` shows this door."
         if remedies:
             raise Concern(" ".join([news, *remedies]), " ".join(remedies.values()))
@@ -215,11 +215,20 @@ class Box:
 
     def site(self) -> str:
         assert self.place_in_site
-        role, state = self.place_in_site["role"], self.place_in_site["state"]
-        if state == "expelled":
-            raise RetinagateError(f"{SITE_TROUBLE[state]} It admits nobody.")
+        site = self.place_in_site
+        role, state = site["role"], site["state"]
+        if state in ("expelled", "renamed"):
+            raise RetinagateError(SITE_TROUBLE[state])
+        if site["problem"]:
+            raise RetinagateError(
+                f"{site['problem']} Until then no revocation travels to or from this {role}."
+            )
         if state in SITE_TROUBLE:
             raise Concern(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
+        if site["conflicts"]:
+            raise Concern(CONFLICTS.format(site["conflicts"]), "Check each, then enable or remove them.")
+        if state == "behind":
+            raise Concern(f"Records that this {role} lacks: {site['missing']}.", "Connect station and doors.")
         return f"This {role} is {state}."
 
     @contextmanager

@@ -18,7 +18,15 @@ _STATES = {
     "joining": "joining: admits nobody until the station has answered",
     "behind": "behind: fetching records",
     "expelled": "expelled: admits nobody; join again with a new invitation, or run `site leave`",
-    "adopting": "restored: waiting to hear from the doors before it makes any change",
+    "renamed": "renamed: admits nobody; put device_id back to {joined_as}, or join with a new invitation",
+    "adopting": "restored: admits nobody and changes nothing until the doors answer, or `site resume`",
+}
+_CAUSES = {
+    "changed_twice": "changed on both sides, so a limit may be missing",
+    "returned": "known to a late door alone",
+    "name": "name held twice",
+    "account": "account held twice",
+    "eye": "eye held twice",
 }
 
 
@@ -60,7 +68,8 @@ def join(file: Path, passphrase_file: PassphraseFile = None, yes: Yes = False, a
 @app.command()
 def expel(device_id: DeviceId, yes: Yes = False, as_json: Json = False) -> None:
     """At the station: shut a door out, and change the site key."""
-    confirm(f"Expel {device_id} from the site?", yes)
+    if device_id in ask("site.status").get("doors", ()):  # or else the call refuses, and says why
+        confirm(f"Expel {device_id} from the site?", yes)
     ask("site.expel", device_id=device_id)
     text = f"Expelled {device_id} and changed the site key. Remove its account from the broker too."
     report({"expelled": device_id}, as_json, text)
@@ -69,7 +78,8 @@ def expel(device_id: DeviceId, yes: Yes = False, as_json: Json = False) -> None:
 @app.command()
 def leave(yes: Yes = False, as_json: Json = False) -> None:
     """At a door: erase the site's people, and stand alone again."""
-    confirm("Leave the site and erase all its people from this box?", yes)
+    if ask("site.status")["role"] == "door":
+        confirm("Leave the site and erase all its people from this box?", yes)
     ask("site.leave")
     report({"role": None}, as_json, "Left the site. Run `site expel` for this door at the station.")
 
@@ -77,16 +87,24 @@ def leave(yes: Yes = False, as_json: Json = False) -> None:
 @app.command()
 def resume(yes: Yes = False, as_json: Json = False) -> None:
     """At a restored station: go on without having heard from any door."""
-    confirm("People revoked since the backup are admitted again until a door that knows returns. Go on?", yes)
+    if ask("site.status").get("state") == "adopting":
+        risk = "People revoked since the backup are admitted again until a door that knows returns."
+        confirm(f"{risk} Go on?", yes)
     ask("site.resume")
-    report({"state": "current"}, as_json, "The station accepts changes again.")
+    report({"state": "current"}, as_json, "The station admits people and accepts changes again.")
 
 
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show this box's part in the site, and which doors are behind."""
     result = ask("site.status")
+    if result.get("conflicts"):
+        result["in_conflict"] = ask("site.in_conflict")
     report(result, as_json, _describe(result) if result["role"] else "This box is in no site.")
+
+
+def _causes(causes: list[str]) -> str:
+    return "; ".join(_CAUSES[cause] for cause in causes)
 
 
 def _describe(site: dict[str, Any]) -> list[str]:
@@ -96,7 +114,7 @@ def _describe(site: dict[str, Any]) -> list[str]:
             "Site": site["site"],
             "Role": site["role"],
             "Station": site["station"],
-            "State": _STATES.get(site["state"], site["state"]),
+            "State": _STATES.get(site["state"], site["state"]).format_map(site),
             "People": f"{site['people']} ({site['missing']} to come)" if site["missing"] else site["people"],
             "Broker": problem or ("connected" if site["connected"] else "not connected"),
         }
@@ -105,4 +123,13 @@ def _describe(site: dict[str, Any]) -> list[str]:
         (door, known["state"], "online" if known["online"] else "offline", known["missing"])
         for door, known in site.get("doors", {}).items()
     ]
-    return [*lines, "", *table(("DOOR", "STATE", "LINK", "RECORDS TO FETCH"), doors)] if doors else lines
+    if doors:
+        lines += ["", *table(("DOOR", "STATE", "LINK", "RECORDS TO FETCH"), doors)]
+    if people := site.get("in_conflict"):
+        rows = [(each["name"], each["id"], each["consent"], _causes(each["causes"])) for each in people]
+        lines += [
+            "",
+            "Disabled after a conflict. Check each with `users show ID`, then enable or remove them.",
+        ]
+        lines += table(("NAME", "ID", "ENROLLED", "CAUSE"), rows)
+    return lines

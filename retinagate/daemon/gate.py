@@ -18,6 +18,7 @@ from retinagate.daemon.display import Display
 from retinagate.daemon.journal import Journal
 from retinagate.daemon.tally import Tally
 from retinagate.errors import RetinagateError
+from retinagate.site.administration import is_out_of_service
 from retinagate.storage.errors import DamagedRecord, StoreError
 from retinagate.storage.store import Store
 
@@ -41,7 +42,13 @@ class Gate:
         """Why no eye is even compared just now."""
         if self._store.lockdown:
             return Reason.LOCKDOWN
+        if self.out_of_service:
+            return Reason.OUT_OF_SERVICE
         return Reason.LOCKED_OUT if self.wait_remaining else None
+
+    @property
+    def out_of_service(self) -> bool:
+        return is_out_of_service(self._store, self._device_id)
 
     @property
     def wait_remaining(self) -> float:
@@ -69,6 +76,8 @@ class Gate:
         with self._lock:
             try:
                 with self._journal.watching(), self._store.transaction():
+                    if finding.reason in (Reason.MATCH, Reason.NO_MATCH) and self.out_of_service:
+                        finding = replace(finding, reason=Reason.OUT_OF_SERVICE, person_id=None)
                     decision = self._apply_policy(finding)
                     lockout = self._lockout.after(finding.reason, time.monotonic())
                     self._store.record(Event.of(decision, kind, actor, detail), finding.pictures)

@@ -9,6 +9,7 @@ from retinagate.config import Config
 from retinagate.daemon.setup import set_up
 from retinagate.errors import RetinagateError, UsageError
 from retinagate.site.administration import after_restore
+from retinagate.site.revocations import Revocations
 from retinagate.storage.backup import Backup
 from retinagate.storage.database import hold_folder
 from retinagate.storage.errors import StoreBusy
@@ -23,13 +24,14 @@ class Replaced:
 
     description: str
     lockdown: bool | None  # None if it cannot be read
+    revocations: Revocations | None = None  # likewise
 
 
 def restore_box(config: Config, backup: Backup, agree: Callable[[Replaced | None], None]) -> None:
     """`agree` is told what would be lost, and raises to call it off. A lockdown is never lifted."""
 
     def prepare(store: Store) -> None:
-        after_restore(store)
+        after_restore(store, replaced.revocations if replaced else None)
         if replaced and replaced.lockdown and not store.lockdown:
             store.set_lockdown(True, "restore")
 
@@ -54,6 +56,8 @@ def _what_would_be_lost(state_dir: Path, key_file: Path) -> Replaced | None:
     if not Store.exists(state_dir):
         return None
     with suppress(RetinagateError), Store.open_held(state_dir, read_key(key_file)) as store:
-        description = f"a store with {len(store.people)} people and its audit trail"
-        return None if store.is_unused else Replaced(description, store.lockdown)
+        description = f"a store (people: {len(store.people)}) and its audit trail"
+        revocations = Revocations.of(store)
+        unused = store.is_unused and not revocations.disabled
+        return None if unused else Replaced(description, store.lockdown, revocations)
     return Replaced("a store that cannot be opened", None)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from retinagate.site import conflicts
 from retinagate.site.membership import DoorRole, load_role
 from retinagate.site.progress import Progress, stored_door_standing
 
@@ -48,6 +49,8 @@ class SiteMember:
         else:
             waiting = sum(entry.awaiting_update for entry in store.people.entries().values())
             standing = Progress(store).standing(role, waiting)
+        if isinstance(role, DoorRole) and role.device_id != config.device_id:
+            standing |= {"state": "renamed", "joined_as": role.device_id}
         return {
             "role": "door" if isinstance(role, DoorRole) else "station",
             "site": role.identity.topics.site,
@@ -55,6 +58,7 @@ class SiteMember:
             "people": len(store.people),
             "connected": bool(peer and peer.link.connected),
             "problem": NO_BROKER if config.mqtt is None else peer and peer.problem,
+            "conflicts": len(conflicts.held(store)),
             **standing,
         }
 
@@ -77,7 +81,8 @@ class SiteMember:
         from retinagate.site.station import Station
 
         if isinstance(role, DoorRole):
-            return Door(store, role, config.mqtt)
+            # Under another device_id it may be a copy, which would push the real door off the broker.
+            return Door(store, role, config.mqtt) if role.device_id == config.device_id else None
         return Station(store, role, config.mqtt, config.device_id)
 
     def _wake(self) -> None:

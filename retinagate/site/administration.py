@@ -7,8 +7,15 @@ from typing import BinaryIO
 from retinagate.access.audit import Event, Kind
 from retinagate.errors import UsageError
 from retinagate.site.membership import DoorRole, StationRole, load_role, save_role
-from retinagate.site.position import new_era
-from retinagate.site.replica import forget_roster, remove_everyone, set_standing
+from retinagate.site.position import knows, new_era
+from retinagate.site.replica import (
+    forget_roster,
+    has_roster,
+    load_roster,
+    remove_everyone,
+    set_standing,
+)
+from retinagate.site.revocations import Revocations
 from retinagate.storage.errors import DamagedRecord, UnreadableFile
 from retinagate.storage.keys import new_key
 from retinagate.storage.passphrase import read_frames, write_frames
@@ -61,7 +68,22 @@ def erased_by_joining(store: Store, invitation: DoorRole) -> int:
     role = load_role(store)
     if isinstance(role, StationRole):
         raise UsageError("this box is the station of a site, and cannot join one")
-    return 0 if role and role.public_key == invitation.public_key else len(store.people)
+    if role is None or role.public_key != invitation.public_key:
+        return len(store.people)
+    if _is_outdated(store, role, invitation):
+        raise UsageError(
+            "this invitation ended when the door was expelled, so nothing was changed; "
+            f"`site invite` at {invitation.station} writes one that holds"
+        )
+    return 0
+
+
+def _is_outdated(store: Store, role: DoorRole, invitation: DoorRole) -> bool:
+    if invitation.invitation == role.invitation:
+        return role.expelled
+    if roster := load_roster(store, role.identity):
+        return roster.expels(invitation.device_id, invitation.invitation)
+    return invitation.device_id == role.device_id and knows((role.invitation,), invitation.invitation)
 
 
 def join(store: Store, invitation: DoorRole, actor: str | None = None) -> None:
@@ -72,14 +94,15 @@ def join(store: Store, invitation: DoorRole, actor: str | None = None) -> None:
         _note(store, invitation, "joined", actor, invitation.station)
 
 
-def leave(store: Store, actor: str | None = None) -> None:
+def leave(store: Store, actor: str | None = None) -> DoorRole:
     """The site's people go too: no revocation would reach them here."""
     with store.transaction():
-        if not isinstance(load_role(store), DoorRole):
+        if not isinstance(role := load_role(store), DoorRole):
             raise UsageError("this box is not a door of a site")
         remove_everyone(store, actor)
         forget_roster(store)
         _note(store, None, "left", actor)
+    return role
 
 
 def expel(store: Store, device_id: str, actor: str | None = None) -> None:
@@ -113,7 +136,7 @@ def _spread_revocations(store: Store, actor: str | None) -> None:
                 set_standing(store, person_id, (entry.version, False))
 
 
-def after_restore(store: Store) -> None:
+def after_restore(store: Store, replaced: Revocations | None = None) -> None:
     """The site may have moved on since the backup, so neither a station nor a door may trust itself."""
     role = load_role(store)
     if isinstance(role, StationRole):
@@ -121,6 +144,16 @@ def after_restore(store: Store) -> None:
         store.ledger.set("version", new_era())
     elif role:
         forget_roster(store)
+    if role and replaced:
+        replaced.hand_on(store, role)
+
+
+def is_out_of_service(store: Store, device_id: str) -> bool:
+    """The box cannot know who belongs at this door, and so admits nobody."""
+    role = load_role(store)
+    if isinstance(role, DoorRole):
+        return role.device_id != device_id or not has_roster(store)
+    return role is not None and role.adopting
 
 
 def require_station(store: Store) -> StationRole:

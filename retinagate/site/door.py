@@ -4,12 +4,14 @@ import json
 import secrets
 import time
 from collections.abc import Set
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
 from retinagate.access.audit import Event, Kind
 from retinagate.config import MqttConfig
+from retinagate.errors import RetinagateError
+from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection
 from retinagate.mqtt.link import Link, Message
 from retinagate.site import replica
 from retinagate.site.membership import DoorRole, save_role
@@ -22,6 +24,18 @@ from retinagate.site.roster import Roster, Standing
 from retinagate.site.signing import Rejected
 from retinagate.storage.errors import DamagedRecord
 from retinagate.storage.store import Store
+
+
+def announce_leaving(role: DoorRole, mqtt: MqttConfig) -> bool:
+    """Whether the broker has taken the door's last report, which it keeps for the station."""
+    topic = role.identity.topics.door(role.device_id, "report")
+    report = Report((), 0, left=True).seal(bytes.fromhex(role.door_key))
+    connection = Connection(mqtt, f"retinagate-{role.device_id}-site", None, lambda message: None)
+    with suppress(RetinagateError), closing(connection):
+        connection.open()
+        receipt = connection.publish(topic, report, 1, True)
+        return receipt is not None and receipt.wait(CONNECT_TIMEOUT)
+    return False
 
 
 class Door(Peer):
@@ -122,7 +136,7 @@ class Door(Peer):
         elif not covers(roster.position, mine):
             self._hand_over_if_ahead_of(roster.position)
             if not covers(mine, roster.position):
-                self._take_revocations(roster)
+                self._take_revocations(roster, mine)
         elif roster.position != mine and not self._role.expelled:
             self._follow(roster)
 
@@ -137,8 +151,7 @@ class Door(Peer):
         self._roster = roster
 
     def _expels(self, roster: Roster) -> bool:
-        invitation = self._role.invitation
-        return knows(roster.position, invitation) and roster.doors.get(self._role.device_id) != invitation
+        return roster.expels(self._role.device_id, self._role.invitation)
 
     def _accept_expulsion(self) -> None:
         """No revocation will reach this door again, so it may admit nobody."""
@@ -151,14 +164,14 @@ class Door(Peer):
             self._role, self._roster = replace(self._role, expelled=True), None
             self.fetcher.want({})
 
-    def _take_revocations(self, roster: Roster) -> None:
+    def _take_revocations(self, roster: Roster, mine: Position) -> None:
         """From a restored station that has yet to learn what this door knows."""
         people = self._read(roster)
         with self.store.transaction():
             for person_id, entry in self.store.people.entries().items():
-                newer = knows(roster.position, entry.version)
-                version, enabled = people.get(person_id, (entry.version, not newer))
-                if entry.enabled and (not enabled or (newer and version != entry.version)):
+                removed_if_absent = knows(roster.position, entry.known_since)
+                version, enabled = people.get(person_id, (entry.version, not removed_if_absent))
+                if entry.enabled and not (enabled and knows(mine, version)):
                     replica.set_standing(self.store, person_id, (entry.version, False))
                     self._out_of_step.add(person_id)
 

@@ -17,13 +17,14 @@ class Progress:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.online: set[str] = set()
-        self._heard: dict[str, list[Any]] = {}  # by invitation: position, and records missing
+        # By invitation: position, and records missing. Empty for a door that has left.
+        self._heard: dict[str, list[Any]] = {}
         with suppress(BrokenSeal):
             self._heard = dict(store.ledger.document(_DOCUMENT) or {})
         self._saved = dict(self._heard)
 
     def note(self, invitation: int, report: Report) -> None:
-        self._heard[str(invitation)] = [list(report.position), report.missing]
+        self._heard[str(invitation)] = [] if report.left else [list(report.position), report.missing]
 
     def save(self) -> None:
         if self._heard != self._saved:
@@ -32,7 +33,7 @@ class Progress:
 
     def lacks_list(self, invitation: int, position: tuple[int, ...]) -> bool:
         heard = self._heard.get(str(invitation))
-        return heard is None or tuple(heard[0]) != position
+        return not heard or tuple(heard[0]) != position
 
     def doors(self, role: StationRole) -> dict[str, dict[str, Any]]:
         position, doors = role.position(self._store), {}
@@ -40,7 +41,7 @@ class Progress:
             heard = self._heard.get(str(invitation))
             missing = heard[1] if heard else 0
             behind = missing or self.lacks_list(invitation, position)
-            state = "invited" if heard is None else "behind" if behind else "current"
+            state = "invited" if heard is None else "left" if not heard else "behind" if behind else "current"
             doors[door] = {"state": state, "online": door in self.online, "missing": missing}
         return doors
 

@@ -1,7 +1,7 @@
 """Makes a store's people agree with a signed list, and takes in the records that the list names."""
 
 import base64
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ from retinagate.storage.store import Store
 ACTOR = "station"
 
 _DOCUMENT = "site list"
+_KEPT_OUT = "site disabled here"  # the ids of those whose record this box does not hold just now
 
 
 def load_roster(store: Store, identity: Identity) -> Roster | None:
@@ -25,6 +26,12 @@ def load_roster(store: Store, identity: Identity) -> Roster | None:
         if stored := store.ledger.document(_DOCUMENT):
             return Roster.read(identity, base64.b64decode(stored))
     return None
+
+
+def has_roster(store: Store) -> bool:
+    with suppress(BrokenSeal):
+        return bool(store.ledger.document(_DOCUMENT))
+    return False
 
 
 def follow(store: Store, roster: Roster, people: Mapping[str, Standing], concerned: Iterable[str]) -> None:
@@ -50,8 +57,25 @@ def forget_roster(store: Store) -> None:
 
 
 def remove_everyone(store: Store, actor: str | None) -> None:
+    """Whoever was disabled here will be so again, should the door return to their site."""
+    store.ledger.set_document(_KEPT_OUT, sorted(disabled_here(store)))
     for person_id in store.people.entries().keys() | store.people.damaged:
         store.people.discard(person_id, actor)
+
+
+def disabled_here(store: Store) -> set[str]:
+    return _kept_out(store) | {each for each, entry in store.people.entries().items() if entry.disabled_here}
+
+
+def disable_here(store: Store, person_ids: Set[str], actor: str) -> None:
+    """Also those whose record has yet to come."""
+    entries = store.people.entries()
+    store.ledger.set_document(_KEPT_OUT, sorted(_kept_out(store) | (person_ids - entries.keys())))
+    for person_id in person_ids & entries.keys():
+        if not entries[person_id].disabled_here:
+            person, captures = _intact_or_stand_in(store, person_id)
+            event = Event(Kind.DISABLED, actor=actor, detail="at this door")
+            store.people.accept(replace(person, disabled_here=True), captures, event)
 
 
 def set_standing(store: Store, person_id: str, standing: Standing) -> None:
@@ -77,7 +101,7 @@ def receive(store: Store, person: Person, captures: Sequence[Capture], standing:
         if entry:
             person = replace(person, enabled=entry.enabled, disabled_here=entry.disabled_here)
         else:
-            person = replace(person, enabled=standing[1])
+            person = replace(person, enabled=standing[1], disabled_here=_take_kept_out(store, person.id))
         event = Event(Kind.CHANGED if entry else Kind.ENROLLED, actor=ACTOR)
         unchanged = entry and store.people.captures(person.id) == captures
         store.people.accept(person, None if unchanged else captures, event)
@@ -96,7 +120,22 @@ def _intact_or_stand_in(store: Store, person_id: str) -> tuple[Person, list[Capt
         name=entry.name if entry else person_id,
         consent=datetime.now(UTC),
         id=person_id,
-        disabled_here=entry.disabled_here if entry else damaged,  # in doubt, stay shut
+        # In doubt, stay shut.
+        disabled_here=entry.disabled_here if entry else _take_kept_out(store, person_id) or damaged,
         awaiting_update=True,
     )
     return stand_in, []
+
+
+def _kept_out(store: Store) -> set[str]:
+    with suppress(BrokenSeal):
+        return set(store.ledger.document(_KEPT_OUT) or ())
+    return set()
+
+
+def _take_kept_out(store: Store, person_id: str) -> bool:
+    """From now on the person's own row says so, where `users enable` can lift it."""
+    if person_id not in (kept_out := _kept_out(store)):
+        return False
+    store.ledger.set_document(_KEPT_OUT, sorted(kept_out - {person_id}))
+    return True

@@ -17,6 +17,7 @@ class Report:
     echo: str = ""  # of the station's last roll call, which shows that the report is fresh
     nonce: Annotated[str, Field(max_length=64)] = ""  # while it waits to be let in
     wants: Annotated[tuple[str, ...], Field(max_length=1000)] = ()
+    left: bool = False  # its last report, after `site leave`
 
     def seal(self, door_key: bytes) -> bytes:
         return FORMAT + Sealer(door_key).seal(encode(asdict(self)), "report")

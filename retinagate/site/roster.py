@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from retinagate.site.position import Position
+from retinagate.site.position import Position, knows
 from retinagate.site.signing import Authority, Identity
 from retinagate.storage.sealing import Sealer, encode, pack, unpack
 
@@ -52,6 +52,9 @@ class Roster:
         head, sealed_people = unpack(identity.verify("list", signed))
         position, key_number, doors, sealed_keys = json.loads(head)
         return cls(signed, tuple(position), key_number, doors, sealed_keys, sealed_people)
+
+    def expels(self, device_id: str, invitation: int) -> bool:
+        return knows(self.position, invitation) and self.doors.get(device_id) != invitation
 
     def site_key(self, device_id: str, door_key: bytes) -> bytes:
         return Sealer(door_key).open(bytes.fromhex(self._sealed_keys.get(device_id, "")), "site key")

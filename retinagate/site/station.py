@@ -8,6 +8,7 @@ from retinagate.config import MqttConfig
 from retinagate.mqtt.link import Link, Message
 from retinagate.site.administration import require_station, resume
 from retinagate.site.adoption import adopt
+from retinagate.site.conflicts import check_arrivals
 from retinagate.site.membership import StationRole
 from retinagate.site.peer import Peer, Timer
 from retinagate.site.position import covers
@@ -101,6 +102,7 @@ class Station(Peer):
         if role.adopting:
             self._hear_doors(publisher, role)
             return
+        check_arrivals(self.store)
         if self._roster is None or self._roster.position != role.position(self.store):
             self._publish(publisher, self._issue())
         assert self._roster

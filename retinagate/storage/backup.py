@@ -34,6 +34,7 @@ class Summary:
     admits: list[str]  # the names of those who were neither disabled nor expired
     damaged: int
     lockdown: bool
+    in_site: bool = False
 
 
 def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) -> Summary:
@@ -49,6 +50,7 @@ def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) 
             admits=admits,
             damaged=len(snapshot.people.damaged | store.people.damaged),
             lockdown=snapshot.lockdown,
+            in_site=bool(snapshot.ledger.get("site")),
         )
         write_frames(file, _KIND, passphrase, _frames(snapshot, summary))
     return summary

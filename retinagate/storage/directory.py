@@ -1,5 +1,6 @@
 """Who is enrolled, and which rows are theirs: the part of the ledger that is about people."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -25,6 +26,12 @@ class Entry(NamedTuple):
     enabled: bool
     disabled_here: bool
     awaiting_update: bool
+    first_version: int = 0  # the oldest that this store has held, if it is not `version`
+
+    @property
+    def known_since(self) -> int:
+        """A list that has come this far and lacks the person has removed them."""
+        return self.first_version or self.version
 
     def has_expired(self, now: datetime) -> bool:
         return self.valid_until is not None and datetime.fromisoformat(self.valid_until) <= now
@@ -33,7 +40,7 @@ class Entry(NamedTuple):
 class Directory:
     def __init__(self, database: Database, ledger: Ledger) -> None:
         self._database, self._ledger = database, ledger
-        self._ids_by_name: dict[str, str] | None = None
+        self._ids_by_name: defaultdict[str, set[str]] | None = None
         self._changed = False
         database.on_end.append(self._settle)
 
@@ -42,11 +49,13 @@ class Directory:
             fields = self._page(person_id[:2]).get(person_id)
         return Entry(*fields) if fields else None
 
-    def id_of(self, name: str) -> str | None:
+    def ids_of(self, name: str) -> list[str]:
         with self._database.lock:
             if self._ids_by_name is None:
-                self._ids_by_name = {name_key(entry.name): person_id for person_id, entry in self}
-            return self._ids_by_name.get(name_key(name))
+                self._ids_by_name = defaultdict(set)
+                for person_id, entry in self:
+                    self._ids_by_name[name_key(entry.name)].add(person_id)
+            return sorted(self._ids_by_name.get(name_key(name), ()))
 
     def put(self, person_id: str, entry: Entry | None) -> None:
         with self._database.transaction():
@@ -57,10 +66,12 @@ class Directory:
             self._ledger.set_document(f"people {person_id[:2]}", page)
             self._changed = True
             if self._ids_by_name is not None:
-                if old and self._ids_by_name.get(name_key(old.name)) == person_id:
-                    del self._ids_by_name[name_key(old.name)]
+                if old:
+                    self._ids_by_name[key := name_key(old.name)].discard(person_id)
+                    if not self._ids_by_name[key]:
+                        del self._ids_by_name[key]
                 if entry:
-                    self._ids_by_name[name_key(entry.name)] = person_id
+                    self._ids_by_name[name_key(entry.name)].add(person_id)
 
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
         for prefix in _PAGES:

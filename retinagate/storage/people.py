@@ -16,7 +16,11 @@ from retinagate.storage.records import Records
 
 class People(Records):
     def id_of(self, name: str) -> str | None:
-        return self._directory.id_of(name)
+        return next(iter(self.ids_of(name)), None)
+
+    def ids_of(self, name: str) -> list[str]:
+        """Several only in a site: after a conflict, or while two people's new names are on their way."""
+        return self._directory.ids_of(name)
 
     def name_of(self, person_id: str) -> str | None:
         entry = self._directory.get(person_id)
@@ -24,8 +28,13 @@ class People(Records):
 
     def require(self, name: str) -> str:
         """The id behind a name. An id serves as well, for a record too damaged to have a name."""
-        if person_id := self.id_of(name):
-            return person_id
+        if len(ids := self.ids_of(name)) > 1:
+            raise UsageError(
+                f"{len(ids)} people are named {name!r}, so nothing was done; see `site status`, "
+                f"and give an id in place of the name: {', '.join(ids)}"
+            )
+        if ids:
+            return ids[0]
         if name.isascii() and self._database.rows("SELECT 1 FROM people WHERE id = ?", name):
             return name
         raise UnknownPerson(f"nobody is enrolled as {name!r}")
@@ -99,6 +108,13 @@ class People(Records):
             self.accept(person, None, event)
             return person
 
+    def disable_all_named(self, name: str, actor: str | None = None) -> list[Person]:
+        """A revocation never waits for the question of who was meant."""
+        with self._database.transaction():
+            return [
+                self.set_enabled(each, False, actor) for each in self.ids_of(name) or [self.require(name)]
+            ]
+
     def remove(self, person_id: str, actor: str | None = None) -> None:
         with self._database.transaction():
             self.require_writer()
@@ -137,7 +153,7 @@ class People(Records):
         if person.awaiting_update:
             raise UsageError(f"the newest record of {person.name!r} has not come back from the doors yet")
         name = clean_name(person.name)
-        if self.id_of(name) not in (None, person.id):
+        if set(self.ids_of(name)) - {person.id}:
             raise UsageError(f"someone is enrolled as {name!r} already")
         if person.account and (owner := self._account_owner(person.account)) not in (None, person.id):
             raise UsageError(f"the account {person.account!r} is linked to {self.name_of(owner)!r} already")

@@ -113,8 +113,9 @@ class Records:
             fields = person.to_json()
             sealed, nonce = self._sealer.seal_apart(encode(fields), f"person {person.id}")
             self._database.execute("INSERT OR REPLACE INTO people VALUES (?, ?)", person.id, sealed)
-            repeated = (fields[name] for name in Entry._fields[2:])
-            self._directory.put(person.id, Entry(nonce.hex(), numbers, *repeated))
+            repeated = (fields[name] for name in Entry._fields[2:-1])
+            written = Entry(nonce.hex(), numbers, *repeated)
+            self._directory.put(person.id, written._replace(first_version=entry.known_since if entry else 0))
             self._announce(person.id, bool(captures) or not keep_templates)
 
     def _erase(self, person_id: str) -> None:

@@ -97,7 +97,7 @@ def test_the_life_of_a_site(building):
         spy.publish(message.topic, message.payload, retain=True)
     side.start()
     wait_until(lambda: side.call("site.status")["connected"])
-    assert reasons(doors, ADA) == ["disabled", "disabled", "no_match"]
+    assert reasons(doors, ADA) == ["disabled", "disabled", "out_of_service"]
     assert side.json("site", "status")["state"] == "joining"
     station.start()
     building.wait_behind()
@@ -137,7 +137,7 @@ def test_the_life_of_a_site(building):
     station.run("users", "remove", "Ben", "--yes")
     building.wait_behind()
     wait_until(lambda: side.call("site.status")["state"] == "expelled")
-    assert reasons(doors, CLEO) == ["match", "match", "no_match"]
+    assert reasons(doors, CLEO) == ["match", "match", "out_of_service"]
 
     # A station restored on a bare box takes up what happened since its backup, and goes on from there.
     station.stop()
@@ -152,7 +152,7 @@ def test_the_life_of_a_site(building):
     station.enroll("Dan", DAN)
     building.wait_behind()
     assert reasons([station, front], CLEO) == ["match", "match"]
-    assert reasons(doors, DAN) == ["match", "match", "no_match"]
+    assert reasons(doors, DAN) == ["match", "match", "out_of_service"]
     assert reasons([front], ADA) + reasons([front], BEN) == ["disabled", "no_match"]
 
 

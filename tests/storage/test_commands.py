@@ -47,6 +47,11 @@ def test_restore_erases_a_used_store_only_when_told_to(box, make_box, phrase, tm
     assert [person["name"] for person in box.json("users", "list")] == ["Ada"]
 
 
+def test_backup_takes_no_missing_folder_for_a_file(box, phrase, tmp_path):
+    assert "no folder" in box.run("backup", f"{tmp_path}/usb/", *phrase, expect=2).stderr
+    assert not (tmp_path / "usb").exists()
+
+
 def test_backup_overwrites_only_a_backup_and_only_with_a_whole_one(box, phrase, tmp_path):
     def small_disk():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

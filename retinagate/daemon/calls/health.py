@@ -18,9 +18,11 @@ ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is 
 UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
 SITE_TROUBLE = {
     "joining": "The door admits nobody until it has heard from its station.",
-    "expelled": "The door was expelled from its site.",
-    "adopting": "The restored station waits for its doors' newest list. See `site status`.",
+    "expelled": "The door was expelled from its site, and admits nobody.",
+    "renamed": "The door joined its site under another device_id, and admits nobody. See `site status`.",
+    "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
 }
+CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
 
 
 @call()
@@ -45,13 +47,14 @@ def current_status(service: Service) -> dict[str, Any]:
         broker and broker.problem,
         site and site["problem"],
         site and SITE_TROUBLE.get(site["state"]),
+        site and site["conflicts"] and CONFLICTS.format(site["conflicts"]),
     ]
     return {
         "device_id": service.config.device_id,
         "time": iso(now.wall),
         "state": service.state,
         "uptime_seconds": round(now.monotonic - service.started) if reader else None,
-        "problems": [problem for problem in problems if problem],
+        "problems": list(dict.fromkeys(filter(None, problems))),  # both links may have the same one
         "mode": service.config.access.mode,
         "lockdown": store.lockdown,
         "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the wait is over

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from retinagate.access.clock import iso
 from retinagate.config import check_device_id
 from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
 from retinagate.daemon.site import NO_BROKER
 from retinagate.errors import UsageError
-from retinagate.site import administration
+from retinagate.site import administration, conflicts
 from retinagate.storage.files import writing_to
 from retinagate.storage.passphrase import check_passphrase
 
@@ -15,6 +16,17 @@ from retinagate.storage.passphrase import check_passphrase
 @call()
 def status(service: Service, caller: Caller) -> dict[str, Any]:
     return service.site.status() or {"role": None}
+
+
+@call()
+def in_conflict(service: Service, caller: Caller) -> list[dict[str, Any]]:
+    """Apart from the status, which goes to the broker and so names nobody."""
+    held, people = conflicts.held(service.store), service.store.people.all()
+    return [
+        {"name": each.name, "id": each.id, "consent": iso(each.consent), "causes": held[each.id]}
+        for each in people
+        if each.id in held
+    ]
 
 
 @call()
@@ -50,8 +62,15 @@ def join(service: Service, caller: Caller, passphrase: str, erase: bool = False)
 
 @call()
 def leave(service: Service, caller: Caller) -> None:
+    from retinagate.site.door import announce_leaving  # a box on its own loads none of this
+
     with service.site.paused():
-        administration.leave(service.store, caller.actor)
+        role = administration.leave(service.store, caller.actor)
+    mqtt, renamed = service.config.mqtt, role.device_id != service.config.device_id
+    if not role.expelled and (mqtt is None or renamed or not announce_leaving(role, mqtt)):
+        caller.say(
+            f"The station could not be told, and shows {role.device_id} as before until it is expelled."
+        )
 
 
 @call()

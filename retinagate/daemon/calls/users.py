@@ -11,12 +11,14 @@ from typing import Any
 from retinagate.access import policy
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso, parse_time
+from retinagate.access.decision import Reason
 from retinagate.access.person import Person
 from retinagate.access.schedule import Schedule
 from retinagate.config import check_device_id
 from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
 from retinagate.errors import UsageError
+from retinagate.site import conflicts
 from retinagate.site.membership import DoorRole, load_role
 from retinagate.storage.errors import UnknownPerson
 
@@ -47,14 +49,22 @@ def show(service: Service, caller: Caller, name: str) -> Json:
     return describe(service, person) | {
         "disabled_at_station": not person.enabled and isinstance(load_role(service.store), DoorRole),
         "last_entry": _time(service.store.audit.last_entry(person.id)),
-        "refusal": policy.refusal(person, service.now(), service.config.device_id),
+        "refusal": policy.refusal(person, service.now(), service.config.device_id)
+        or (Reason.OUT_OF_SERVICE if service.gate.out_of_service else None),
     }
 
 
 @call()
 def set_enabled(service: Service, caller: Caller, name: str, enabled: bool) -> Json:
     people = service.store.people
-    person = people.set_enabled(people.require(name), enabled, caller.actor)
+    if enabled:
+        person = conflicts.enable(service.store, people.require(name), caller.actor)
+    else:
+        person, *namesakes = people.disable_all_named(name, caller.actor)
+        if namesakes:
+            caller.say(
+                f"{len(namesakes) + 1} people have this name, and all are disabled. See `site status`."
+            )
     _warn_if_unsent(service, caller)
     return describe(service, person)
 

@@ -1,0 +1,54 @@
+"""Finds one name, account or eye under two ids, which enrolment refuses and a forked history can bring."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from retinagate.access.person import name_key
+from retinagate.errors import DamagedTemplate
+from retinagate.storage.directory import Entry
+from retinagate.storage.people import People
+
+if TYPE_CHECKING:
+    from retinagate.recognition.template import Template
+
+Clash = tuple[str, str, str]  # two ids, and what they share
+
+
+def find_clashes(people: People, these: Collection[str], those: Collection[str]) -> Iterator[Clash]:
+    ones, others = _up_to_date(people, these), _up_to_date(people, those)
+    for one, entry in ones.items():
+        for other, rival in others.items():
+            if name_key(entry.name) == name_key(rival.name):
+                yield one, other, "name"
+            elif entry.account and entry.account == rival.account:
+                yield one, other, "account"
+    if ones and others:
+        yield from _same_eyes(people, ones, others)
+
+
+def _up_to_date(people: People, person_ids: Collection[str]) -> dict[str, Entry]:
+    return {each: entry for each in person_ids if (entry := people.entry(each)) and not entry.awaiting_update}
+
+
+def _same_eyes(people: People, ones: dict[str, Entry], others: dict[str, Entry]) -> Iterator[Clash]:
+    from retinagate.recognition.gallery import Gallery  # `status` loads no imaging library
+
+    gallery = Gallery()
+    for other in others:
+        for _, number, codes in people.index_codes(other):
+            gallery.add_stored(other, codes, partial(_load, people, other, number))
+    for one, entry in ones.items():
+        for number in entry.templates:
+            if (template := _load(people, one, number)) and (hit := gallery.identify(template)):
+                yield one, str(hit.id), "eye"
+
+
+def _load(people: People, person_id: str, number: int) -> "Template | None":
+    from retinagate.recognition.template import Template
+
+    with suppress(DamagedTemplate):
+        if stored := people.template(person_id, number):
+            return Template.from_bytes(stored)
+    return None
