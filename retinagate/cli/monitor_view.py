@@ -68,9 +68,8 @@ def _fitted(doors: list[DoorView], width: int | None) -> list[str]:
 
 def _cells(door: DoorView) -> list[object]:
     status, site = door.status, door.site
-    state = {None: "unknown", False: "offline", True: "LOCKDOWN" if status.lockdown else "online"}[
-        door.online
-    ]
+    online = "LOCKDOWN" if status.lockdown else "LOCKED OUT" if status.wait_seconds > 0 else "online"
+    state = {None: "unknown", False: "offline", True: online}[door.online]
     camera = f"{status.camera.fps:.0f} fps" if status.camera.fps else status.camera.state
     behind = site and (f"{site.state} by {site.missing}" if site.missing else site.state)
     words = [word and word[:MAX_CELL] for word in (door.device_id, state, status.door, camera, behind)]

@@ -41,14 +41,15 @@ class Desk:
     def carry_out(self, request: Request) -> Mapping[str, object]:
         service, user = self._service, request.user or ""
         person_id = service.store.people.id_of(user)
+        if request.name == "disable" and person_id is None:
+            self.dropped(request.name, "unknown_user")
+            raise Refused("unknown_user", "Nobody is enrolled under that name.")
         service.store.record(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
         match request.name:
             case "verify":
                 return make_claim(service, user, ACTOR)
             case "disable":
-                if person_id is None:
-                    raise Refused("unknown_user", "Nobody is enrolled under that name.")
-                service.store.people.set_enabled(person_id, False, ACTOR)
+                service.store.people.disable_all_named(user, ACTOR)
                 return {}
             case "lockdown":
                 service.gate.set_lockdown(True, ACTOR)

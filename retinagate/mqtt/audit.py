@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Protocol
 
+from retinagate.mqtt.connection import Connection
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import encode
 
@@ -24,7 +25,10 @@ class AuditFeed(Protocol):
 
 
 class AuditSender:
-    def __init__(self, link: Link, topic: str, feed: AuditFeed) -> None:
+    def __init__(
+        self, link: Link, topic: str, feed: AuditFeed, is_heard: Callable[[Connection], bool]
+    ) -> None:
+        self._is_heard = is_heard
         self._link = link
         self._topic = topic
         self._feed = feed
@@ -61,7 +65,7 @@ class AuditSender:
 
     def _send_batch(self) -> bool:
         connection = self._link.connection
-        if not connection or not (records := self._feed.undelivered(BATCH)):
+        if not (connection and self._is_heard(connection)) or not (records := self._feed.undelivered(BATCH)):
             return False
         unsent = [record for record in records if record["sequence"] > self._acknowledged]
         sent = (connection.publish(self._topic, encode(record), 1, False) for record in unsent)

@@ -189,11 +189,11 @@ def _password(config: MqttConfig) -> str | None:
 
 
 def _tls_context(config: MqttConfig) -> ssl.SSLContext:
-    keys = "mqtt.ca_file"
+    keys = f"mqtt.ca_file {config.ca_file}"
     try:
         context = ssl.create_default_context(cafile=config.ca_file)
         if config.cert_file:
-            keys = "mqtt.cert_file or mqtt.key_file"
+            keys = f"mqtt.cert_file {config.cert_file} or mqtt.key_file {config.key_file or '(none)'}"
             context.load_cert_chain(config.cert_file, config.key_file, password="")  # never prompt
     except OSError as error:
         raise UsageError(f"Cannot load {keys}, which must be in PEM form: {error.strerror}") from None

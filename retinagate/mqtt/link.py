@@ -4,6 +4,7 @@ import logging
 import queue
 import random
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -18,6 +19,9 @@ __all__ = ["Link", "Message", "Receipt"]
 log = logging.getLogger(__name__)
 
 FIRST_RETRY, LAST_RETRY = 0.2, 3.0  # s
+STEADY = 10.0  # s after which a connection counts as having held
+MAX_DROPS = 4  # connections in a row that did not hold, before a twin is suspected
+TWIN = "The broker keeps dropping this box. Check that no other box has the same device_id."
 MAX_BACKLOG_BYTES = 32 * 2**20  # received and not yet handled; more is dropped
 MESSAGE_OVERHEAD = 500  # bytes that a waiting message costs beside its topic and payload
 
@@ -43,7 +47,14 @@ class Link:
             threading.Thread(target=self._handle, name="broker-handlers", daemon=True),
         ]
         self.tried = threading.Event()  # set once the first try to connect has ended, either way
-        self.problem: str | None = None  # why the broker is away, with the remedy
+        self._problem: str | None = None
+        self._drops = 0
+        self.concern: Callable[[], str | None] = lambda: None  # the owner's, about a broker that is there
+
+    @property
+    def problem(self) -> str | None:
+        """Why the broker is away or of no use, with the remedy."""
+        return self._problem or self.concern()
 
     def start(self) -> None:
         for thread in self._threads:
@@ -102,9 +113,11 @@ class Link:
                 connection.open(worked_before=worked_before)
                 worked_before = True
                 self._serve(connection)
-                delay = FIRST_RETRY
-                self._report("The connection to the broker was lost.")
+                self._drops += 1
+                delay = LAST_RETRY if self._has_twin else FIRST_RETRY
+                self._report(TWIN if self._has_twin else "The connection to the broker was lost.")
             except RetinagateError as error:
+                self._drops = 0
                 self._report(str(error))
             finally:
                 self._connection = None
@@ -112,22 +125,31 @@ class Link:
             self._stopping.wait(delay * random.uniform(0.7, 1.0))  # a site's doors do not return in step
             delay = min(2 * delay, LAST_RETRY)
 
+    @property
+    def _has_twin(self) -> bool:
+        """A broker ends a connection when another comes with its client id, and does not say why."""
+        return self._drops >= MAX_DROPS
+
     def _serve(self, connection: Connection) -> None:
         with self._lock:  # which `_receive` takes too, so the greeters come before any message
             for pattern, (_, qos) in self._handlers.items():
                 connection.subscribe(pattern, qos)
-            self._connection, self.problem = connection, None
+            self._connection, self._problem = connection, TWIN if self._has_twin else None
             for greeter in self._greeters:
                 self._work.put((greeter, 0))
         self.tried.set()
-        log.info("Connected to the broker")
+        if not self._has_twin:
+            log.info("Connected to the broker")
+        began = time.monotonic()
         while connection.healthy and not self._stopping.is_set():
+            if time.monotonic() - began > STEADY:
+                self._drops, self._problem = 0, None
             connection.closed.wait(0.5)
 
     def _report(self, problem: str) -> None:
-        if problem != self.problem and not self._stopping.is_set():
+        if problem != self._problem and not self._stopping.is_set():
             log.warning("%s", problem)
-        self.problem = problem
+        self._problem = problem
         self.tried.set()
 
     def _receive(self, message: Message) -> None:

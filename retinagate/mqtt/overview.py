@@ -29,6 +29,7 @@ class CameraStatus(BaseModel, frozen=True):
 
 class Status(BaseModel, frozen=True):
     lockdown: bool = False
+    wait_seconds: float = 0
     door: str | None = None
     problems: list[str] = []
     camera: CameraStatus = CameraStatus()
@@ -56,8 +57,9 @@ class DoorView(BaseModel, frozen=True):
 
     @property
     def needs_attention(self) -> bool:
-        behind = self.site is not None and self.site.state == "behind"
-        return behind or not self.online or self.status.lockdown or bool(self.status.problems)
+        behind = self.site is not None and self.site.state in ("behind", "left")
+        shut = self.status.lockdown or self.status.wait_seconds > 0
+        return behind or shut or not self.online or bool(self.status.problems)
 
 
 class Overview:

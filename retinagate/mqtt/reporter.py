@@ -8,6 +8,7 @@ from functools import partial
 
 from retinagate.config import MqttConfig
 from retinagate.mqtt.audit import AuditFeed, AuditSender
+from retinagate.mqtt.echo import Echo
 from retinagate.mqtt.home_assistant import discovery, discovery_topic
 from retinagate.mqtt.link import Link, Message
 from retinagate.mqtt.requests import RequestDesk, RequestGate
@@ -25,7 +26,8 @@ class Reporter:
         self._offline = Message(self._topic("availability"), b"offline", retained=True)
         self.link = Link(config, f"retinagate-{device_id}", will=self._offline)
         self.link.on_connect(self._introduce)
-        self._audit = AuditSender(self.link, self._topic("audit"), audit)
+        echo = Echo(self.link, config.username, device_id)
+        self._audit = AuditSender(self.link, self._topic("audit"), audit, echo.is_heard)
         self._status: bytes | None = None
         self._decisions: deque[tuple[float, bytes]] = deque(maxlen=MAX_WAITING_DECISIONS)
         self._changed = threading.Condition()

@@ -14,6 +14,9 @@ from retinagate.mqtt.link import Link, Message
 from retinagate.mqtt.topics import encode, topic
 
 NAMES = ("verify", "disable", "lockdown", "open")
+WITH_USER = ("verify", "disable")
+UNKNOWN = "unknown"  # stands for every other name, in the rate limit and the audit trail
+MAX_NAME_LENGTH = 128  # characters; a longer one is not repeated in an answer's topic
 MAX_REQUEST_BYTES = 4096
 MAX_LIFETIME = 30.0  # s
 RATE, BURST = 10.0, 200.0  # requests a second, and at once
@@ -66,8 +69,10 @@ def parse_request(name: str, payload: bytes, now: datetime) -> Request:
         body = _Body.model_validate_json(payload)
     except ValidationError as error:
         raise Refused("malformed", describe_errors(error)) from None
-    if body.user is None and name in ("verify", "disable"):
+    if body.user is None and name in WITH_USER:
         raise Refused("malformed", "user: is missing")
+    if "user" in body.model_fields_set and name not in WITH_USER:  # the sender may think that it limits it
+        raise Refused("malformed", f"user: `{name}` takes none")
     remaining = (body.expires - now).total_seconds()
     if remaining <= 0:
         raise Refused("stale", "The request has expired by the door's clock.")
@@ -100,16 +105,17 @@ class RequestGate:
         self._device_id = device_id
         self._enabled = enabled
         self._desk = desk
-        self._limits = {name: RateLimit() for name in NAMES}  # a flood of one kind blocks no lockdown
+        self._limits = {name: RateLimit() for name in (*NAMES, UNKNOWN)}  # a flood blocks no lockdown
         link.subscribe(topic(device_id, "request", "+"), self._answer)
 
     def _answer(self, message: Message) -> None:
         name = message.topic.rpartition("/")[2]
-        if name not in NAMES or not message.payload:  # an empty message only clears a retained one
+        if len(name) > MAX_NAME_LENGTH or not message.payload:  # an empty message only clears a retained one
             return
         answer: Mapping[str, object]
         try:
-            answer = {"ok": True, **self._desk.carry_out(self._admit(name, message))}
+            request = self._admit(name if name in NAMES else UNKNOWN, message)
+            answer = {"ok": True, **self._desk.carry_out(request)}
         except RetinagateError as error:
             code = (
                 error.code if isinstance(error, Refused) else "refused" if error.exit_status == 2 else "fault"
@@ -122,6 +128,8 @@ class RequestGate:
         if not self._limits[name].allows():  # before any write, so that a flood cannot wear the disk
             raise Refused("rate_limited", f"More than {RATE:.0f} requests a second.")
         try:
+            if name == UNKNOWN:
+                raise Refused("unknown_request", f"The requests are {', '.join(NAMES)}.")
             if name not in self._enabled:
                 raise Refused("not_enabled", f"The door's config does not list {name!r} in mqtt.requests.")
             if self._is_retained(message):

@@ -131,6 +131,27 @@ def test_doctor_warns_of_an_account_whose_messages_the_acl_discards(broker, make
     assert checks[-1]["result"] == "warning" and "discards" in checks[-1]["detail"]
 
 
+def test_audit_records_wait_while_the_acl_discards_them(broker, connect, make_box):
+    monitor = connect("monitor")
+    door = make_box(broker=broker, mqtt=account(broker, "back-door")).start()
+    wait_until(lambda: any("mqtt.username" in each for each in door.status()["problems"]))
+    door.stop()
+    door.configure(broker=broker, mqtt=account(broker, "front-door"))
+    door.start()
+    assert monitor.wait_for("audit")[0]["sequence"] == 1
+
+
+def test_another_username_does_no_harm_without_an_acl(make_box, mosquitto, subscriber):
+    door = make_box(broker=mosquitto, mqtt='username = "shared"\npassword = "x"').start()
+    assert subscriber.wait_for("audit")[0]["sequence"] == 1
+    assert door.status()["problems"] == []
+
+
+def test_a_missing_authority_is_named_by_its_path(broker, make_box, tmp_path):
+    door = make_box(broker=broker, mqtt=f'ca_file = "{tmp_path}/none.crt"')
+    assert f"{tmp_path}/none.crt" in door.run("doctor", expect=None).stdout
+
+
 def test_monitor_with_a_doors_account_does_not_call_doors_offline(broker, connect, make_box):
     progress = {"doors": {"back-door": {"state": "current"}}}
     connect("station").publish("retinagate-site/s/station/progress", progress, retain=True)

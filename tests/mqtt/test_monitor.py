@@ -51,6 +51,19 @@ def test_it_follows_decisions_and_says_when_it_is_cut_off(mosquitto, subscriber)
         os.close(terminal)
 
 
+def test_it_shows_a_lockout_and_drops_a_retired_door(door, subscriber):
+    assert [door.answer(0) for _ in range(5)] == ["no_match"] * 5
+    status = wait_until(lambda: [each for each in subscriber.json("status") if each["wait_seconds"]])[0]
+    door.stop()
+    subscriber.publish(f"{door.topic}/status", status, retain=True)  # so that the wait cannot run out
+    subscriber.publish(f"{door.topic}/availability", "online", retain=True)
+    text = door.run("monitor").stdout
+    assert "LOCKED OUT" in text and "needing attention: 1" in text
+    for leaf in ("status", "availability"):
+        subscriber.publish(f"{door.topic}/{leaf}", b"", retain=True)
+    assert door.json("monitor") == []
+
+
 def test_an_absent_broker_is_a_fault():
     done = retinagate("monitor", "--host", "127.0.0.1", "--port", free_port(), expect=4)
     assert "Connection refused" in done.stderr

@@ -30,12 +30,28 @@ def test_each_request_is_carried_out_answered_and_audited(open_door, subscriber)
     assert (grant["outcome"], grant["reason"]) == ("granted", "remote_open")
     assert send(subscriber, "disable", disabling)["ok"]
     assert open_door.present(0)["reason"] == "disabled"
-    assert not send(subscriber, "disable", request(user="nobody"))["ok"]
     assert send(subscriber, "lockdown", locking)["ok"]
     assert not send(subscriber, "open", request())["ok"]
     assert [each for each in subscriber.json("decision") if each["outcome"] == "granted"] == [grant]
     ids = {each["id"] for each in (opening, disabling, locking)}
     wait_until(lambda: ids <= {record.get("id") for record in subscriber.json("audit")})
+
+
+def test_a_request_that_cannot_be_meant_is_answered_and_audited_as_dropped(open_door, subscriber):
+    refusals = [
+        ("open", request(user="ada"), "malformed"),
+        ("lockdown", request(user="ada"), "malformed"),
+        ("unlock", request(), "unknown_request"),
+        ("disable", request(user="nobody"), "unknown_user"),
+    ]
+    for name, body, error in refusals:
+        answer = send(subscriber, name, body)
+        assert (answer["error"], answer["id"]) == (error, body["id"])
+    records = [each for each in open_door.records() if each["kind"].startswith("request")]
+    assert {(each["kind"], each["reason"]) for each in records} == {
+        ("request_dropped", error) for *_, error in refusals
+    }
+    assert open_door.last_decision() is None and not open_door.status()["lockdown"]
 
 
 def test_a_card_reader_claims_a_name(make_box, mosquitto, subscriber):
