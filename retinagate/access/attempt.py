@@ -63,6 +63,11 @@ class Attempts(Generic[T]):
     def undecided(self) -> bool:
         return self._stay is not None and self._stay.finding is None
 
+    @property
+    def lingering(self) -> bool:
+        """The eye has had its decision, and must leave to get another."""
+        return self._stay is not None and self._stay.finding is not None and bool(self._stay.compared)
+
     def wants_template(self, now: float) -> bool:
         """Ask for each frame that shows an eye. If False, the frame needs no extraction and no other call."""
         if self._stay is None or now - self._stay.last_examined >= FRAME_SPACING:
@@ -113,8 +118,15 @@ class Attempts(Generic[T]):
         stay, self._stay = self._stay, None
         return self._give_up(stay) if stay and stay.finding is None else None
 
+    def blind(self, now: float) -> None:
+        """The camera is out. Old frames decide nothing, and a lingering eye was not seen to leave."""
+        if self.lingering:
+            self._arrive(now)
+        else:
+            self.abandon()
+
     def abandon(self) -> None:
-        """Forget the eye without a finding, as when the camera fails."""
+        """Forget the eye without a finding."""
         self._stay = None
 
     def _arrive(self, now: float) -> _Stay[T]:

@@ -22,6 +22,7 @@ COLOURS = {
     "fault": "red",
     "retry": "yellow",
     "hold_still": "yellow",
+    "step_back": "yellow",
     "lockdown": "red",
     "locked_out": "red",
 }

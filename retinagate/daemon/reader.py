@@ -100,13 +100,10 @@ class Reader:
 
     def _turn_away(self) -> None:
         """Whoever is in front of the camera now gets no decision until they have left."""
-        self._forget_attempt()
-        if self._service.config.camera.kind != "spool":
-            self._departure = Departure(time.monotonic())
-
-    def _forget_attempt(self) -> None:
         self._frames.attempts.abandon()
         self._claim = None
+        if self._service.config.camera.kind != "spool":
+            self._departure = Departure(time.monotonic())
 
     def _camera_works(self) -> bool:
         problem, now = self.shared.camera.health().problem, time.monotonic()
@@ -114,8 +111,8 @@ class Reader:
             if self._working:
                 log.error("%s", problem)
                 self._gate.decide(Finding(Reason.CAMERA_FAULT))
-            self._forget_attempt()
-            self._last_fault = now
+            self._frames.attempts.blind(now)
+            self._claim, self._last_fault = None, now
         elif self._last_fault is not None and now - self._last_fault > STEADY:
             self._last_fault = None
             log.info("The camera works again")
@@ -136,6 +133,6 @@ class Reader:
             return display.LOCKDOWN
         if self._gate.wait_remaining:
             return display.LOCKED_OUT
-        if self._departure:
+        if self._departure or self._frames.attempts.lingering:
             return display.STEP_BACK
         return display.CLAIM_FIRST if self._service.config.access.mode == "verify" else display.READY

@@ -87,14 +87,14 @@ class Door:
             self._relay.hold(0)
 
     def show(self, signal: Signal) -> None:
-        """granted, denied and retry show for two seconds; ready, hold_still and fault until the next."""
+        """granted, denied and retry show for two seconds; the others until the next."""
         if signal in RESULTS:
             self._result = (signal, time.monotonic())
             if self._steady[0] == "hold_still":
                 self._steady = ("ready", time.monotonic())
         elif signal != self._steady[0]:
             self._steady = (signal, time.monotonic())
-            if signal != "ready":
+            if signal not in ("ready", "step_back"):  # these follow a result, which must be seen first
                 self._result = None
 
     def _run(self) -> None:

@@ -1,5 +1,5 @@
 """A clip is a string, ten frames a second: '.' is empty, '~' blurred, '?' a poor frame that matches nothing,
-a capital an enrolled eye, and a small letter a stranger's."""
+'!' a camera that is out, a capital an enrolled eye, and a small letter a stranger's."""
 
 import itertools
 
@@ -11,6 +11,7 @@ from retinagate.access.attempt import MAX_FRAMES, Attempts
 from retinagate.access.decision import Reason
 
 AWAY = "." * 8
+OUTAGE = "!" * 60
 
 
 def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
@@ -26,6 +27,8 @@ def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
         now = number / 10
         if frame == ".":
             findings.append(attempts.nothing(now))
+        elif frame == "!":
+            attempts.blind(now)
         elif attempts.wants_template(now):
             if frame == "~":
                 findings.append(attempts.unusable("no_vessels", now))
@@ -49,6 +52,10 @@ def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
         ("~" * 50 + "AAAA", ["no_vessels", "A"]),
         ("~~~~~" + AWAY, ["no_vessels"]),
         ("~" + AWAY, []),
+        ("AA" + OUTAGE + "..AAAA", ["A"]),
+        ("AA" + OUTAGE + "BBBBBBBB", ["A", "B"]),
+        ("AA" + OUTAGE + AWAY + "AA", ["A", "A"]),
+        ("sss" + OUTAGE + AWAY, []),
     ],
 )
 def test_each_eye_gets_one_finding(clip, expected):

@@ -138,6 +138,13 @@ def test_lamps_and_buzzer_follow_the_signal(wiring, start_door):
     assert not wiring.high(AMBER)
 
 
+def test_step_back_waits_for_the_result_to_be_seen(wiring, start_door):
+    door = start_door()
+    door.show("denied")
+    door.show("step_back")
+    wait_until(lambda: wiring.history(BUZZER) == "010" and "1" in wiring.history(AMBER))
+
+
 def test_every_signal_looks_different_and_the_buzzer_falls_silent():
     looks = {
         tuple(frozenset(active_outputs(name, 10.05 + step / 10)) for step in range(20)) for name in PATTERNS
