@@ -1,6 +1,6 @@
 """Takes an enrolment's captures, from files or from the camera."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -58,12 +58,16 @@ def from_files(caller: Caller, labels: Sequence[str]) -> list[Shot]:
     return list(shots.values())
 
 
-def from_camera(sitting: Sitting, caller: Caller, count: int) -> list[Shot]:
+def from_camera(
+    sitting: Sitting, caller: Caller, count: int, check: Callable[[Sequence[Shot]], None]
+) -> list[Shot]:
+    """`check` sees each capture at once, so that a refusal spares the person the rest."""
     shots: list[Shot] = []
 
     def keep(template: Template, image: Array) -> None:
         require_enrolment_quality(template)
         shots.append(Shot(f"capture {len(shots) + 1}", template, _require_new(image, shots)))
+        check(shots[-1:])
 
     for number in range(1, count + 1):
         prompt = "blink, then hold still." if shots else "look into the camera and hold still."

@@ -45,7 +45,7 @@ def read_stream(config: CameraConfig) -> Feed:
         *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_TIMEOUT_MS),
         *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoder thread holds a frame back
     ]
-    failure = "it does not answer, refuses the password, or sends no video"
+    failure = "it does not answer, refuses the password, has no stream at that path, or sends no video"
     with _capture(config.source, cv2.CAP_FFMPEG, settings, failure) as capture:
         is_file = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1  # a served clip would arrive all at once
         yield from _paced(_frames(capture), _rate(capture, config)) if is_file else _frames(capture)

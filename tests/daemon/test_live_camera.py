@@ -7,6 +7,7 @@ import pytest
 from retinagate.daemon.client import call_daemon
 from retinagate.errors import RetinagateError
 from tests.support import scenes
+from tests.support.box import patched
 from tests.support.waiting import DEADLINE, wait_until
 
 
@@ -122,6 +123,60 @@ def test_an_eye_that_stays_blurred_gets_one_retry(live, camera):
     assert decisions(live) == [("no_vessels", None)]
 
 
+def shown(box):
+    """The signal that a new `watch` starts with."""
+    with box.spawn("watch", "--json") as watch:
+        notice = json.loads(watch.stdout.readline())
+        watch.kill()
+    return notice["signal"]
+
+
+def test_an_outage_brings_no_second_grant_but_serves_whoever_came_meanwhile(live, camera):
+    live.enroll("Ada", 0)
+    live.enroll("Bea", 1)
+
+    def grants():
+        return [user for reason, user in decisions(live) if reason == "match"]
+
+    def resume_with(eye):
+        camera.hang()
+        wait_until(lambda: live.status()["camera"]["state"] != "ok", "the fault")
+        camera.show(scenes.drifting(eye))
+        wait_until(lambda: live.status()["camera"]["state"] == "ok", "the stream")
+
+    camera.show(scenes.drifting(0))
+    wait_until(grants)
+    resume_with(0)
+    camera.let_pass(20)
+    assert grants() == ["Ada"]
+    resume_with(1)
+    wait_until(lambda: grants() == ["Ada", "Bea"], "Bea's grant")
+
+
+def test_an_eye_that_outstays_a_lockout_is_told_to_step_back(make_box, camera, tmp_path):
+    box, over = make_box(source=camera.url), tmp_path / "over"
+    box.enroll("Ada", 0)
+    wait = f"import os; Lockout.remaining = lambda *_: float(not os.path.exists({str(over)!r}))"
+    box.start(command=patched("retinagate.access.lockout", wait))
+    camera.show(scenes.drifting(0))
+    wait_until(lambda: ("locked_out", None) in decisions(box), "the denial")
+    over.touch()
+    wait_until(lambda: shown(box) == "step_back", "the advice")
+    camera.leave()
+    wait_until(lambda: shown(box) == "ready", "the door to be ready")
+    camera.show(scenes.drifting(0))
+    wait_until(lambda: ("match", "Ada") in decisions(box), "the grant")
+
+
+def test_an_eye_that_has_another_name_is_refused_at_its_first_capture(box, at_the_camera):
+    box.start().enroll("Bea", 1)
+    enrolment = at_the_camera(box, "eyes.enroll", name="Ada", consent=True)
+    box.drop(1)
+    with pytest.raises(RetinagateError, match="enrolled already, as 'Bea'"):
+        enrolment.result()
+    assert not any("Capture 2" in text for text in enrolment.said)
+
+
 def test_commands_open_the_camera_themselves_when_no_daemon_runs(make_box, camera):
     box = make_box(source=camera.url)
     camera.show(scenes.drifting(0))
@@ -131,7 +186,7 @@ def test_commands_open_the_camera_themselves_when_no_daemon_runs(make_box, camer
     box.run("verify", "Ada", expect=1)
     camera.unplug()
     failure = box.run("identify", expect=4).stderr
-    assert "Camera" in failure
+    assert "Camera" in failure and "at that path" in failure
     assert "hunter2" not in failure
 
 

@@ -47,7 +47,8 @@ def enroll(
         return people.get(person_id) if (person_id := matcher.owner_of(template)) else None
 
     newcomer = Person(name, service.now().wall, caller.actor)
-    limited = replace(checked_request() or newcomer, **fields)  # refuses bad dates before anyone sits down
+    existing = checked_request()
+    limited = replace(existing or newcomer, **fields)  # refuses bad dates before anyone sits down
     warn_of_unknown_doors(service, caller, limited)
     matcher, tested = service.matcher, list[bytes]()
     if labels:
@@ -55,7 +56,9 @@ def enroll(
         check_one_eye(shots, same_eye)
     else:
         with sitting(service, caller, timeout) as turn:
-            shots = enrolling.from_camera(turn, caller, captures)
+            shots = enrolling.from_camera(
+                turn, caller, captures, lambda new: check_not_enrolled(new, existing, owner_of)
+            )
             check_one_eye(shots, same_eye)
             tested = enrolling.test_capture(turn, caller, shots)
     kept = [shot.capture for shot in shots]
@@ -65,6 +68,7 @@ def enroll(
         check_not_enrolled(shots, existing, owner_of)
         caller.require_present()
         with service.store.transaction():
+            replaced = people.template_count(existing.id) if existing and mode is Mode.REPLACE else 0
             if existing is None:
                 person = people.add(replace(newcomer, **fields), kept, caller.actor)
             else:
@@ -73,7 +77,7 @@ def enroll(
             if tested:
                 test = Event(Kind.VERIFY, None, Reason.MATCH, person.id, caller.actor, "test capture")
                 service.store.record(test, tested)
-    return describe(service, person) | {"captures": len(kept), "tested": bool(tested)}
+    return describe(service, person) | {"captures": len(kept), "replaced": replaced, "tested": bool(tested)}
 
 
 @call(anyone=True)
