@@ -1,9 +1,11 @@
 """A tethered camera that drops each picture in a folder. Each file is one attempt."""
 
+import logging
 import math
 import os
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +15,9 @@ from retinagate.devices.feeds import is_image_name
 from retinagate.devices.folder_watch import FolderWatch
 from retinagate.devices.spool_folder import check_spool
 from retinagate.errors import UnusableImage, UsageError
-from retinagate.recognition.images import read_image
+from retinagate.recognition.images import IMAGE_SUFFIXES, read_image
+
+log = logging.getLogger(__name__)
 
 RESCAN = 0.1  # s; network file systems send no events
 SETTLE = 2.0  # s that an undecodable file may rest before its writer counts as done
@@ -36,7 +40,9 @@ class SpoolCamera:
         self._lock = threading.Lock()
         self._watch: FolderWatch | None = None
         self._waiting: dict[str, _Waiting] = {}
-        self._last_scan = -math.inf
+        self._last_scan = self._next_scan = -math.inf
+        self._queued: Iterator[Frame] = iter(())  # what the last scan found, each taken when asked for
+        self._ignored: set[str] = set()  # the suffixes that the log has named
         self._health = CameraHealth("starting")
 
     def start(self) -> None:
@@ -70,8 +76,13 @@ class SpoolCamera:
         try:
             check_spool(self._folder)
             watch.renew()
-            self._scan()
-            frame = next(filter(None, (self._take(name, watch) for name in self._queue())), None)
+            # A scan for each file would make a heap of them take quadratic time.
+            frame = next(self._queued, None) if time.monotonic() < self._next_scan else None
+            if frame is None:
+                self._scan()
+                self._queued = filter(None, (self._take(name, watch) for name in self._queue()))
+                self._next_scan = time.monotonic() + RESCAN
+                frame = next(self._queued, None)
         except UsageError as error:
             self._health = CameraHealth("missing", str(error))
         except OSError as error:
@@ -91,10 +102,22 @@ class SpoolCamera:
         started, found = time.monotonic(), {}
         with os.scandir(self._folder) as entries:
             for entry in entries:
-                if is_image_name(entry.name) and entry.is_file(follow_symlinks=False):
-                    with suppress(FileNotFoundError):
+                if entry.name.startswith(".") or not entry.is_file(follow_symlinks=False):
+                    continue
+                with suppress(FileNotFoundError):
+                    if is_image_name(entry.name):
                         found[entry.name] = self._track(entry.name, entry.stat(follow_symlinks=False))
+                    else:
+                        self._mention(entry)
         self._waiting, self._last_scan = found, started
+
+    def _mention(self, other: os.DirEntry[str]) -> None:
+        """Only a file that rests: a camera may write under a temporary name."""
+        suffix = Path(other.name).suffix.lower()
+        if suffix not in self._ignored and time.time() - other.stat().st_ctime > SETTLE:
+            self._ignored.add(suffix)
+            kinds = ", ".join(sorted(IMAGE_SUFFIXES))
+            log.warning("The spool ignores %r and all files of its kind. It takes %s", other.name, kinds)
 
     def _track(self, name: str, status: os.stat_result) -> _Waiting:
         known = self._waiting.get(name)

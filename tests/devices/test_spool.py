@@ -1,6 +1,8 @@
+import math
 import os
 import shutil
 import time
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -133,3 +135,26 @@ def test_a_folder_that_goes_bad_is_a_fault_until_it_is_mended(folder, camera, ha
     (folder / "eye.png").write_bytes(picture())
     assert camera.next_frame(DEADLINE).image is not None
     assert camera.health().problem is None
+
+
+def test_each_unsupported_kind_is_named_once_and_left(folder, camera, monkeypatch, caplog):
+    names = {"a.webp", "b.WEBP", "c.heic", ".hidden"}
+    for name in names:
+        (folder / name).touch()
+    monkeypatch.setattr(spool, "SETTLE", math.inf)
+    assert camera.next_frame(0) is None
+    assert not caplog.messages  # they may yet be renamed
+    monkeypatch.setattr(spool, "SETTLE", -1)
+    assert camera.next_frame(0) is camera.next_frame(0) is None
+    assert len(caplog.messages) == 2 and "c.heic" in caplog.text and ".webp" in caplog.text.lower()
+    assert {file.name for file in folder.iterdir()} == {MARKER, *names}
+
+
+def test_a_heap_is_cleared_without_a_scan_for_each_file(folder, camera, monkeypatch):
+    monkeypatch.setattr(spool, "MAX_FRAME_AGE", -1)
+    monkeypatch.setattr(spool, "RESCAN", DEADLINE)
+    for number in range(200):
+        (folder / f"{number}.jpg").touch()
+    with mock.patch("os.scandir", wraps=os.scandir) as scan:
+        assert {camera.next_frame(0).refusal.code for _ in range(200)} == {"stale_image"}
+    assert scan.call_count == 1
