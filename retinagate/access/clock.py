@@ -30,12 +30,12 @@ def iso(moment: datetime) -> str:
 
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
     """Read an ISO 8601 date or time, in the box's zone if it names none. A date covers its whole day."""
-    text = text.strip().upper()
+    tidy = text.strip().upper()
     try:
-        if len(text) <= len("2030-12-31"):
-            day = date.fromisoformat(text) + timedelta(days=end_of_day)
+        if len(tidy) <= len("2030-12-31"):
+            day = date.fromisoformat(tidy) + timedelta(days=end_of_day)
             return datetime.combine(day, time()).astimezone(UTC)
-        return datetime.fromisoformat(text).astimezone(UTC)
+        return datetime.fromisoformat(tidy).astimezone(UTC)
     except (ValueError, OverflowError):
         raise UsageError(
             f"{text!r} is not a date or time that can be used; write 2030-12-31 or 2030-12-31T17:00Z"

@@ -12,7 +12,7 @@ import typer
 
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
-from retinagate.cli.output import report
+from retinagate.cli.output import counted, report
 from retinagate.daemon.protocol import MAX_FILES
 from retinagate.errors import UnusableImage, UsageError
 
@@ -38,7 +38,7 @@ def check(seconds: Seconds = 30, as_json: Json = False) -> None:
     """Show focus, exposure and any reason for refusal, live. Meanwhile the door decides nothing."""
     result = ask("camera.check", seconds=seconds)
     usable = sum(not reading["refusal"] for reading in result["readings"])
-    report(result, as_json, f"{usable} of {len(result['readings'])} pictures were usable.")
+    report(result, as_json, f"Usable: {usable} of {counted(len(result['readings']), 'picture')}.")
     if not usable:
         raise typer.Exit(UnusableImage.exit_status)
 
@@ -63,8 +63,12 @@ def capture(
         except OSError as error:
             raise UsageError(f"Cannot write in {folder}: {error.strerror}.") from None
         ask("camera.capture", files=files, seconds=seconds)
-    warning = "They are biometric and health data: delete them when they have served."
-    report({"saved": list(map(str, paths))}, as_json, [f"Saved {count} pictures in {folder}.", warning])
+    warning = "Such pictures are biometric and health data: delete them when they have served."
+    report(
+        {"saved": list(map(str, paths))},
+        as_json,
+        [f"Saved {counted(count, 'picture')} in {folder}.", warning],
+    )
 
 
 def _remove_if_empty(path: Path) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from retinagate.access.decision import Outcome, Reason
 from retinagate.cli.connection import ask, ask_daemon
-from retinagate.cli.options import Json
+from retinagate.cli.options import Json, one_of
 from retinagate.cli.output import report
 from retinagate.errors import RetinagateError
 
@@ -32,7 +32,9 @@ def open_once(as_json: Json = False) -> None:
 
 
 @app.command()
-def lockdown(switch: Annotated[Switch, typer.Argument(case_sensitive=False)], as_json: Json = False) -> None:
+def lockdown(
+    switch: Annotated[Switch, typer.Argument(parser=one_of(Switch), metavar="on|off")], as_json: Json = False
+) -> None:
     """Deny everyone, also after a restart, or lift that."""
     result = ask("door.lockdown", on=switch is Switch.ON)
     report(

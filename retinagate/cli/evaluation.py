@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from retinagate.cli.options import Json
-from retinagate.cli.output import fields, report, write_csv
+from retinagate.cli.output import counted, fields, report, tell, write_csv
 from retinagate.errors import UsageError
+
+if TYPE_CHECKING:
+    from retinagate.evaluation.dataset import Capture
 
 app = typer.Typer()
 
@@ -22,9 +25,9 @@ Folder = Annotated[Path, typer.Argument(help="Laid out as <person>/<eye>/<captur
 @app.command()
 def evaluate(
     folder: Folder,
-    out: Annotated[Path, typer.Option(help="The folder for scores.csv and report.html.")] = Path(
-        "evaluation"
-    ),
+    out: Annotated[
+        Path, typer.Option(file_okay=False, help="The folder for scores.csv and report.html.")
+    ] = Path("evaluation"),
     impostors: Annotated[
         int, typer.Option(min=1, help="Sample about this many impostor pairs, if there are more.")
     ] = 250_000,
@@ -35,7 +38,6 @@ def evaluate(
 ) -> None:
     """Measure recognition on your own pictures, or segmentation on a folder of images/ and labels/."""
     with _extra("evaluate"):
-        from retinagate.evaluation.dataset import find_captures
         from retinagate.evaluation.report import identity_report, labelled, vessel_report
         from retinagate.evaluation.trial import identify_open_set, run_trial
         from retinagate.evaluation.vessel_sets import is_vessel_set, score_vessel_set
@@ -44,7 +46,7 @@ def evaluate(
 
     model = model or SHIPPED
     loaded = load_model(model)
-    captures = None if is_vessel_set(folder) else find_captures(folder)
+    captures = None if is_vessel_set(folder) else _captures(folder)
     _write(out, {})  # so that a bad --out fails before the work
     with Workers() as workers:
         if captures is None:
@@ -64,7 +66,7 @@ def evaluate(
 @app.command()
 def train(
     folder: Folder,
-    out: Annotated[Path, typer.Option(help="The folder for the model.")] = Path("model"),
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the model.")] = Path("model"),
     credits: Annotated[
         typer.FileText | None,
         typer.Option(encoding="utf-8-sig", help="A text file that credits the data, a line to a set."),
@@ -74,11 +76,10 @@ def train(
     """Fit a model to your own pictures."""
     with _extra("train"):
         from retinagate.evaluation import training
-        from retinagate.evaluation.dataset import find_captures
         from retinagate.evaluation.workers import Workers
         from retinagate.recognition.model import MANIFEST
 
-    captures = find_captures(folder)
+    captures = _captures(folder)
     lines = [line.strip() for line in credits or () if line.strip()]
     _write(out, {})
     with Workers() as workers:
@@ -90,6 +91,16 @@ def train(
         name.replace("_", " ").capitalize(): f"{count:,}" for name, count in manifest["trained_on"].items()
     }
     report(manifest, as_json, [*fields(counts), f"ONNX and scikit-learn agree. Wrote the model in {out}"])
+
+
+def _captures(folder: Path) -> list["Capture"]:
+    from retinagate.evaluation.dataset import find_captures, unsupported_files
+
+    if skipped := unsupported_files(folder):
+        kinds = ", ".join(sorted({path.suffix.lower() or "no suffix" for path in skipped}))
+        files = counted(len(skipped), "file")
+        tell(f"Skipping {files} of an unsupported kind ({kinds}), such as {skipped[0]}.")
+    return find_captures(folder)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from retinagate.access.decision import Reason
 from retinagate.cli import limits
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
-from retinagate.cli.output import plain, report
+from retinagate.cli.output import counted, plain, report
+from retinagate.cli.users import remedy, warn_if_expired
 from retinagate.errors import UnusableImage, UsageError
 
 app = typer.Typer()
@@ -31,7 +32,7 @@ def enroll(
         bool, typer.Option("--consent", help="The person has agreed; this is recorded.")
     ] = False,
     add_eye: Annotated[bool, typer.Option("--add-eye", help="Add to someone who is enrolled.")] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace all of someone's templates.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace the templates of both eyes.")] = False,
     captures: Annotated[int, typer.Option(help="How many to take from the camera.")] = 3,
     timeout: Timeout = 60,
     valid_from: limits.From = None,
@@ -58,12 +59,20 @@ def enroll(
             valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
         ),
     )
-    count = person["captures"]
-    text = f"Enrolled {person['name']} from {count} capture{'s' * (count > 1)}."
+    name, taken = person["name"], counted(person["captures"], "capture")
+    if add_eye:
+        text = f"Added {taken} to {name}, who now has {person['templates']} templates."
+    elif replace:
+        erased = counted(person["replaced"], "earlier template")
+        text = f"Enrolled {name} anew from {taken}, and erased {erased}. "
+        text += "Only this eye is enrolled now: add the other with --add-eye."
+    else:
+        text = f"Enrolled {name} from {taken}."
     text += " The test capture matched." * person["tested"] + " They are still disabled." * (
         not person["enabled"]
     )
     report(person, as_json, text)
+    warn_if_expired(person)
 
 
 @app.command()
@@ -84,13 +93,21 @@ def _ask_with(images: Sequence[Path], call: str, /, **arguments: Any) -> Any:
         try:
             files = [stack.enter_context(image.open("rb")) for image in images]
         except OSError as error:
-            raise UnusableImage(f"Cannot read {str(error.filename)!r}: {error.strerror}.") from None
+            failure = f"Cannot read {str(error.filename)!r}: {error.strerror}."
+            if (
+                "name" in arguments
+                and not Path(error.filename).suffix
+                and isinstance(error, FileNotFoundError)
+            ):
+                raise UsageError(f"{failure} If it is part of the name, put the name in quotes.") from None
+            raise UnusableImage(failure) from None
         return ask(call, files=files, labels=[plain(image) for image in images], **arguments)
 
 
 def _report_match(result: dict[str, Any], as_json: bool) -> None:
     lines = [f"Match: {result['user']}" if result["match"] else "No match."]
     if result["refusal"] not in (None, Reason.NO_MATCH):
-        lines.append(f"Access is refused just now: {result['refusal']}. {Reason(result['refusal']).remedy}")
+        advice = remedy(Reason(result["refusal"]), result["user"])
+        lines.append(f"Access is refused just now: {result['refusal']}. {advice}")
     report(result, as_json, lines)
     raise typer.Exit(0 if result["match"] else 1)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retinagate.cli.options import Json
+from retinagate.cli.options import Json, Yes, confirm
 from retinagate.cli.output import fields, report
 from retinagate.errors import UnusableImage, UsageError
 
@@ -24,6 +24,7 @@ def compare(
     picture: Annotated[
         Path | None, typer.Option(help="Draw the aligned eyes and the features in this PNG.")
     ] = None,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Are two pictures of one eye?"""
@@ -32,7 +33,7 @@ def compare(
     from retinagate.recognition.images import read_image
     from retinagate.recognition.rates import threshold
 
-    _check_outputs([picture], [a, b])
+    _check_outputs([picture], [a, b], yes)
     frames, templates = [], []
     for path in a, b:
         try:
@@ -61,6 +62,7 @@ def segment(
         Path | None, typer.Option("--out", "-o", help="Save the vessels, white on black, in this PNG.")
     ] = None,
     picture: Annotated[Path | None, typer.Option(help="Draw each step in this PNG.")] = None,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Find the vessels in a picture."""
@@ -68,7 +70,7 @@ def segment(
     from retinagate.recognition.extraction import FINE_SIZE, segment_vessels, trace_vessels
     from retinagate.recognition.images import read_image
 
-    _check_outputs([out, picture], [image])
+    _check_outputs([out, picture], [image], yes)
     frame = read_image(image)
     mask = segment_vessels(frame)
     if out:
@@ -85,7 +87,7 @@ def segment(
     )
 
 
-def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+def _check_outputs(outputs: list[Path | None], inputs: list[Path], yes: bool) -> None:
     for path in filter(None, outputs):
         if path.suffix.lower() != ".png":
             raise UsageError(f"{path} would be a PNG. End its name in .png.")
@@ -93,6 +95,8 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
             raise UsageError(f"{path} is the picture to be read. Name another file.")
         if outputs.count(path) > 1:
             raise UsageError(f"{path} is named twice. Name another file.")
+        if path.exists():
+            confirm(f"{path} exists. Overwrite it?", yes)
 
 
 def _save(path: Path, picture: "Array") -> None:

@@ -18,4 +18,6 @@ Doors = Annotated[str | None, typer.Option("--doors", help="Device ids with comm
 
 
 def given(**limits: str | None) -> dict[str, str]:
+    if str(limits.get("schedule")).strip().lower() == "always":  # as `users show` puts it
+        limits["schedule"] = "none"
     return {name: text for name, text in limits.items() if text is not None}

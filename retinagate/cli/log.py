@@ -11,8 +11,8 @@ import typer
 from retinagate.access.audit import RECORD_FIELDS, Kind
 from retinagate.access.decision import Outcome
 from retinagate.cli.connection import ask
-from retinagate.cli.options import Json
-from retinagate.cli.output import plain, report, tell, write_csv
+from retinagate.cli.options import Json, one_of
+from retinagate.cli.output import counted, plain, report, tell, write_csv
 from retinagate.errors import RetinagateError, UsageError
 
 app = typer.Typer(name="log", invoke_without_command=True)
@@ -28,10 +28,13 @@ def read(
         str | None, typer.Option(metavar="DATE", help="Up to this moment, or day's end.")
     ] = None,
     user: Annotated[str | None, typer.Option("--user", "--person", help="Only this person's.")] = None,
-    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False, help="Only this outcome.")] = None,
+    outcome: Annotated[
+        Outcome | None,
+        typer.Option(parser=one_of(Outcome), metavar="|".join(Outcome), help="Only this outcome."),
+    ] = None,
     kind: Annotated[
         Kind | None,
-        typer.Option(case_sensitive=False, metavar="KIND", help="Such as decision, enrolled or login."),
+        typer.Option(parser=one_of(Kind), metavar="KIND", help="Such as decision, enrolled or login."),
     ] = None,
     last: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
@@ -59,7 +62,7 @@ def read(
 def verify(as_json: Json = False) -> None:
     """Check that no record was changed, removed or added."""
     result = ask("log.verify")
-    intact = f"The audit trail is intact: {result['records']:,} records."
+    intact = f"The audit trail is intact: {counted(result['records'], 'record')}."
     report(result, as_json, intact if result["intact"] else f"The audit trail is broken: {result['problem']}")
     raise typer.Exit(0 if result["intact"] else RetinagateError.exit_status)
 

@@ -4,6 +4,7 @@ import importlib
 import json
 import sys
 import traceback
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -55,7 +56,7 @@ def _global_options(
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="retinagate")
+        app(_config_first(sys.argv[1:]), prog_name="retinagate")
     except RetinagateError as error:
         _fail(error)
     except OSError as error:
@@ -63,6 +64,15 @@ def main() -> None:
     except Exception:
         traceback.print_exc()
         sys.exit(RetinagateError.exit_status)  # Python's own 1 would read as "no match"
+
+
+def _config_first(words: list[str]) -> list[str]:
+    """Typer takes --config before the command only, and people type it anywhere."""
+    for at, word in enumerate(takewhile("--".__ne__, words)):
+        end = at + (1 if "=" in word else 2)
+        if word.partition("=")[0] == "--config" and end <= len(words):
+            return [*words[at:end], *words[:at], *words[end:]]
+    return words
 
 
 def _fail(error: RetinagateError) -> None:

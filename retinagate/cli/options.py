@@ -2,7 +2,9 @@
 
 import getpass
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +35,18 @@ def current_config() -> "Config":
     from retinagate.config import load_config  # pydantic is slow to load, and --help needs none of it
 
     return load_config(global_options.config)
+
+
+def one_of(choices: type[StrEnum]) -> Callable[[str], StrEnum]:
+    """A parser for a word in any letter case. Typer's own puts pydantic's jargon before its complaint."""
+
+    def parse(text: str) -> StrEnum:
+        try:
+            return choices(text.lower())
+        except ValueError:
+            raise typer.BadParameter(f"{text!r} is not one of {', '.join(choices)}.") from None
+
+    return parse
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -34,6 +34,10 @@ def report(result: Any, as_json: bool, text: str | Iterable[str]) -> None:
             print(plain(line))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def tell(text: str) -> None:
     """Progress and prompts go to standard error, which leaves standard output to the result."""
     print(plain(text), file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import signal
 import sys
 import time
@@ -21,7 +22,8 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[
-        Path | None, typer.Option("--dir", help="Put a whole set-up in this folder; it needs no root.")
+        Path | None,
+        typer.Option("--dir", file_okay=False, help="Put a whole set-up in this folder; it needs no root."),
     ] = None,
     source: Annotated[
         str | None, typer.Option(help="The camera, for a new config. Default: a spool.")
@@ -53,7 +55,7 @@ def init(
         raise UsageError(f"{path} exists already. Set the camera and the device id there.")
     made += set_up(load_config(path))
 
-    command = "retinagate" if path == DEFAULT_CONFIG_FILE else f"retinagate --config {path}"
+    command = "retinagate" if path == DEFAULT_CONFIG_FILE else f"retinagate --config {shlex.quote(str(path))}"
     lines = [f"Created {each}" for each in made] or ["This box is set up already. Nothing was changed."]
     result = {"config": str(path), "created": [str(each) for each in made]}
     report(result, as_json, [*lines, f"Next: {command} enroll NAME --consent", f"Then: {command} run"])

@@ -1,8 +1,9 @@
 """`users`: daily work on the people who are enrolled."""
 
 import json
+import shlex
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from retinagate.access.decision import Reason
 from retinagate.cli import limits
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, Yes, confirm
-from retinagate.cli.output import fields, report, table
+from retinagate.cli.output import fields, report, table, tell
 from retinagate.errors import UsageError
 
 app = typer.Typer(name="users", help="List, change, export and remove people.", no_args_is_help=True)
@@ -44,7 +45,11 @@ def disable(name: str, as_json: Json = False) -> None:
 def enable(name: str, as_json: Json = False) -> None:
     """Admit a disabled person again."""
     person = ask("users.set_enabled", name=name, enabled=True)
-    report(person, as_json, f"{person['name']} is {_state(person)}.")
+    text = f"{person['name']} is {_state(person)}."
+    if not person["enabled"]:
+        text = f"{person['name']} is no longer disabled at this door, but still is in the whole site. "
+        text += remedy(Reason.DISABLED, person["name"], at_station=True)
+    report(person, as_json, text)
 
 
 @app.command()
@@ -70,7 +75,9 @@ def set_limits(
     )
     if not changes:
         raise UsageError("Give at least one of --from, --until, --schedule, --account and --doors.")
-    _report_person(ask("users.set_limits", name=name, limits=changes), as_json)
+    person = ask("users.set_limits", name=name, limits=changes)
+    _report_person(person, as_json)
+    warn_if_expired(person)
 
 
 @app.command()
@@ -102,6 +109,21 @@ def export(
     )
 
 
+def remedy(reason: Reason, name: str, *, at_station: bool = False) -> str:
+    """With the name as it has to be typed."""
+    text = f"{reason.remedy.removesuffix('.')} at the station." if at_station else reason.remedy
+    return text.replace("NAME", "-- " * name.startswith("-") + shlex.quote(name))
+
+
+def warn_if_expired(person: dict[str, Any]) -> None:
+    if _has_expired(person):
+        tell(f"Access for {person['name']} has ended: {_dates(person)[1]} is past. {Reason.EXPIRED.remedy}")
+
+
+def _has_expired(person: dict[str, Any]) -> bool:
+    return bool(until := person["valid_until"]) and datetime.fromisoformat(until) <= datetime.now(UTC)
+
+
 def _row(person: dict[str, Any]) -> tuple[object, ...]:
     if person.get("damaged"):
         return person["name"], _state(person), *[None] * 6
@@ -128,16 +150,18 @@ def _doors(person: dict[str, Any]) -> str:
 def _access(person: dict[str, Any]) -> str:
     if not (refusal := person["refusal"]):
         return "yes"
-    remedy = "Run `users enable NAME` at the station." if person["disabled_at_station"] else None
-    return f"no, {refusal}. {remedy or Reason(refusal).remedy}"
+    if refusal == Reason.WRONG_DOOR:  # as it should be at a station, so there is nothing to mend
+        return "only at the doors below, not at this box"
+    advice = remedy(Reason(refusal), person["name"], at_station=person["disabled_at_station"])
+    return f"no, {refusal}. {advice}"
 
 
 def _state(person: dict[str, Any]) -> str:
     if person.get("damaged"):
         return "DAMAGED"
-    return (
-        "enabled" if person["enabled"] else "disabled at this door" if person["disabled_here"] else "disabled"
-    )
+    if person["enabled"]:
+        return "enabled, but expired" if _has_expired(person) else "enabled"
+    return "disabled at this door" if person["disabled_here"] else "disabled"
 
 
 def _report_person(person: dict[str, Any], as_json: bool) -> None:

@@ -30,6 +30,16 @@ class Capture:
 
 
 def image_files(folder: Path) -> list[Path]:
+    return [path for path in _files(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+
+
+def unsupported_files(folder: Path) -> list[Path]:
+    """Those that lie deep enough to be meant as captures."""
+    others = (path for path in _files(folder) if path.suffix.lower() not in IMAGE_SUFFIXES)
+    return [path for path in others if len(path.relative_to(folder).parts) >= 3]
+
+
+def _files(folder: Path) -> list[Path]:
     """Hidden files, such as the ._ copies that macOS leaves, are passed over."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")
@@ -37,9 +47,7 @@ def image_files(folder: Path) -> list[Path]:
         path
         for pattern in ("*", "*/*", "*/*/*", "*/*/*/*", "*/*/*/*/*")  # unlike rglob, these follow links
         for path in folder.glob(pattern)
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
 
 

@@ -50,10 +50,13 @@ class Report:
 
 
 def labelled(figures: dict[str, Any]) -> dict[str, str]:
-    return {
-        LABELS[key]: f"{value:.4f}" if isinstance(value, float) else str(value)
-        for key, value in figures.items()
-    }
+    return {LABELS[key]: _in_words(key, value) for key, value in figures.items()}
+
+
+def _in_words(key: str, value: Any) -> str:
+    if key == "eer":  # it stands among percentages
+        return f"{100 * value:.3g} %"
+    return f"{value:.4f}" if isinstance(value, float) else str(value)
 
 
 def identity_report(folder: Path, trial: Trial, search: Identification, model: Model) -> Report:
