@@ -25,6 +25,7 @@ COLOURS = {
     "step_back": "yellow",
     "lockdown": "red",
     "locked_out": "red",
+    "out_of_service": "red",
 }
 
 

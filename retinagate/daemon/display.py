@@ -25,6 +25,7 @@ LENT = State("hold_still", "The camera is in use for an enrolment, a check or a 
 STEP_BACK = State("step_back", "Step back from the camera.")
 CLAIM_FIRST = State("ready", "Present your card or code, then look into the camera.")
 LOCKDOWN = State("ready", Reason.LOCKDOWN.message, "lockdown")
+OUT_OF_SERVICE = State("ready", Reason.OUT_OF_SERVICE.message, "out_of_service")
 LOCKED_OUT = State("ready", Reason.LOCKED_OUT.message, "locked_out")
 CAMERA_FAULT = State("fault", Reason.CAMERA_FAULT.message)
 STORE_FAULT = State("fault", Reason.STORE_FAULT.message)

@@ -131,6 +131,8 @@ class Reader:
             return display.HOLD_STILL
         if self._service.store.lockdown:
             return display.LOCKDOWN
+        if self._gate.out_of_service:
+            return display.OUT_OF_SERVICE
         if self._gate.wait_remaining:
             return display.LOCKED_OUT
         if self._departure or self._frames.attempts.lingering:

@@ -1,11 +1,13 @@
 """What people type on their first day, and what they are told."""
 
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from retinagate.site.membership import save_role
 from tests.cli.test_advice import DOOR, opened
+from tests.cli.test_watch_and_demo import read_until
 from tests.storage.helpers import enrol
 from tests.support.box import retinagate
 
@@ -85,6 +87,18 @@ def test_enabling_at_a_door_says_that_the_site_still_refuses(box):
         enrol(service.store, "Bob", enabled=False, disabled_here=True)
         save_role(service.store, DOOR)
     assert "whole site. Run `users enable Bob` at the station." in box.run("users", "enable", "Bob").stdout
+
+
+def test_watch_and_identify_say_that_a_door_is_out_of_service(box):
+    box.enroll("Ada", 0)
+    with opened(box) as service:
+        save_role(service.store, replace(DOOR, expelled=True))
+    assert box.json("identify", box.picture(0))["refusal"] == "out_of_service"
+    with box.start().spawn("watch") as watch:
+        try:
+            read_until(watch.stdout, "OUT OF SERVICE")
+        finally:
+            watch.kill()
 
 
 def test_a_picture_is_overwritten_only_with_consent(box, tmp_path):

@@ -134,4 +134,6 @@ def _report(
     at_the_door = policy.decide(
         reason, person, service.now(), door=service.config.device_id, lockdown=service.store.lockdown
     ).reason
+    if at_the_door is reason and service.gate.out_of_service:
+        at_the_door = Reason.OUT_OF_SERVICE
     return {"match": True, "user": person.name, "refusal": None if at_the_door is reason else at_the_door}
