@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from retinagate.evaluation import metrics
-from retinagate.evaluation.conditions import NARROW, PROBES, TEST_SEED, dirty
+from retinagate.evaluation.conditions import NARROW, PROBES, TEST_SEED, Condition, dirty
 from retinagate.evaluation.dataset import find_captures
+from retinagate.evaluation.dirt import Dirt
 from retinagate.evaluation.trial import run_trial
 from retinagate.evaluation.vessel_sets import mean_score, score_vessel_set
 from retinagate.evaluation.workers import Workers
@@ -18,6 +19,7 @@ from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template
 
 LIGHTER_DIRT_PAIRS = 2000  # heavy dirt gets every impostor pair
+GRIME_PATTERNS = 12
 
 
 def look_alikes(data, workers):
@@ -26,7 +28,7 @@ def look_alikes(data, workers):
         rows = [(data / row["first"], data / row["second"]) for row in csv.DictReader(file)]
     first, second = (workers.extract(paths) for paths in zip(*rows, strict=True))
     found = workers.pairs(compare, first, second, [(n, n) for n in range(len(rows))])
-    return np.array([one.score if one else -np.inf for one in found])
+    return np.array([-np.inf if one is None else one.score for one in found])
 
 
 def show(name, genuine, impostor):
@@ -70,13 +72,22 @@ def dirt(data, workers):
         show(condition.name, trial.genuine, trial.impostor)
 
 
+def grime(data, workers):
+    """The worst case: DeepDRiD has eyes so faint that this dirt hides their vessels."""
+    deepdrid = find_captures(data / "identity/test/deepdrid")
+    for seed in range(TEST_SEED, TEST_SEED + GRIME_PATTERNS):
+        condition = Condition(f"DeepDRiD, grime {seed}", Dirt("fibres in a film", 1 + seed % 2, seed))
+        trial = run_trial(deepdrid, workers, condition, impostors=LIGHTER_DIRT_PAIRS)
+        show(condition.name, trial.genuine, trial.impostor)
+
+
 def vessels(data, workers):
     for name in "stare", "chase":
         print(name, mean_score(list(score_vessel_set(data / "vessels" / name, workers).values())), flush=True)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (identity, cameras, dirt, vessels)}
+    parts = {part.__name__: part for part in (identity, cameras, dirt, grime, vessels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)

@@ -20,28 +20,31 @@ from retinagate.recognition.overlay import Overlay
 
 PAPER = FEATURES[:5]
 IMPOSTORS = 1500  # of each set
-DIRT = "fibres, heavy", "dust film, heavy"
-# A name, the way of measuring (a place in `three_ways`), and the features that the LDA gets.
+DIRT = "fibres, heavy", "dust film, heavy", "fibres in a film, heavy"
+# A name, the way of measuring (a place in `four_ways`), and the features that the LDA gets.
 VARIANTS = [
     ("all", 0, FEATURES),
     ("the paper's five", 0, PAPER),
     *((f"without {name}", 0, [one for one in FEATURES if one != name]) for name in FEATURES[5:]),
     ("without the EM tree", 1, [one for one in FEATURES if one != "tree"]),
     ("camera marks left in", 2, FEATURES),
+    ("without the veto on dirt", 3, FEATURES),
 ]
 
 
-def three_ways(a, b):
-    """As shipped; trusting a still eye whatever its tree; and counting the camera's marks as evidence."""
+def four_ways(a, b):
+    """As shipped; trusting a still eye whatever its tree; counting the camera's marks; with no veto."""
     ways = [both_alignments(a, b)]
     with patch.object(correlation, "TRUSTED_TREE", (-2, -1)):
         ways.append(both_alignments(a, b))
     with patch.object(Overlay, "suspect", property(lambda overlay: overlay.overlap * 0)):
         ways.append(both_alignments(a, b))
+    with patch.object(correlation, "shares_only_dirt", lambda overlay: False):
+        ways.append(both_alignments(a, b))
     return ways
 
 
-def measure(folder, condition, workers, impostors=IMPOSTORS, work=three_ways):
+def measure(folder, condition, workers, impostors=IMPOSTORS, work=four_ways):
     """Features to each pair, and which pairs are genuine. A refused pair has features of 0."""
     captures = find_captures(folder)
     templates = workers.extract([capture.path for capture in captures], condition.change)

@@ -61,6 +61,14 @@ def _fibres(pattern: Array, level: int, rng: np.random.Generator) -> None:
     _lines(pattern, rng, (3, 7, 16)[level], curl=0.15, steps=(20, 70))
 
 
+def _grime(pattern: Array, level: int, rng: np.random.Generator) -> None:
+    """Fibres in a film: the fibres pass for a vessel tree, and the film for the fine vessels between."""
+    fibres = np.zeros_like(pattern)
+    _fibres(fibres, level, rng)
+    _film(pattern, level, rng)
+    np.maximum(pattern, fibres, out=pattern)
+
+
 def _scratches(pattern: Array, level: int, rng: np.random.Generator) -> None:
     _lines(pattern, rng, (1, 2, 5)[level], curl=0.005, steps=(60, 100))
 
@@ -87,4 +95,5 @@ KINDS: dict[str, tuple[Callable[[Array, int, np.random.Generator], None], bool]]
     "dark scratch": (_scratches, False),
     "glare ring": (_ring, True),
     "caption": (_caption, True),
+    "fibres in a film": (_grime, False),
 }

@@ -25,6 +25,7 @@ ALIGNED = 0.08  # of "throughout"; a genuine pair below it failed to register, a
 WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.15, 0.02  # shares that the LDA learns from: the boundary lies there
 SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
 TAIL, MIN_TAIL = 0.005, 30  # share of the impostors that the tail is fitted to, and the fewest
+CAUTION = 5  # on other cameras, strangers may score high this many times as often
 ONNX_TOLERANCE = 1e-3
 
 _THROUGHOUT = FEATURES.index("throughout")
@@ -93,8 +94,8 @@ def fit_tail(pair_margins: Array, examples: Examples) -> Tail:
         ranked = np.sort(pair_margins[~examples.genuine & (examples.kind == kind)])[::-1]
         count = max(MIN_TAIL, int(TAIL * len(ranked)))
         if len(ranked) > count:
-            start = float(ranked[count])
-            tails.append(Tail(start, count / len(ranked), float(ranked[:count].mean()) - start))
+            start, scale = float(ranked[count]), float(ranked[:count].mean() - ranked[count])
+            tails.append(Tail(start + scale * math.log(CAUTION), count / len(ranked), scale))
     return max(tails, key=lambda tail: tail.start + tail.scale * math.log(tail.rate / 1e-6))
 
 

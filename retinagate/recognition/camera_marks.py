@@ -9,11 +9,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import disc, enlarge, long_parts, square
+from retinagate.recognition.filters import disc, long_parts, square
 from retinagate.recognition.images import Array
 from retinagate.recognition.registration import Warp, grid, terms
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.vessel_map import SIDE, VesselMap
 
 STILL = 8.0  # px; dirt shifts a little with the focus
 STRONG = 6  # level of the vessel map
@@ -35,25 +35,35 @@ class Camera:
     """Two templates as if from one camera. Its marks are fixed either to the aperture or to the frame."""
 
     def __init__(self, a: Template, b: Template) -> None:
-        self._maps = a.vessels, b.vessels
+        self._a, self._b = a.vessels, b.vessels
         self._frame = through_frame(a.placement, b.placement)
         (x_scale, _, x_shift), (_, y_scale, y_shift) = self._frame.tolist()
         in_frame = _POINTS.real * x_scale + x_shift + 1j * (_POINTS.imag * y_scale + y_shift)
         self._fixed = np.stack([_POINTS, in_frame])
 
-    def still(self, warp: Warp) -> Array:
-        """1 where the warp takes a pixel to about where a mark of the camera would be."""
-        near = abs(_TERMS @ warp - self._fixed).min(0) < STILL
-        return enlarge(near.view(np.uint8), SIDE)
+    def distance(self, warp: Warp) -> Array:
+        """Px from where the warp takes each point of a coarse grid to where a mark of the camera would be."""
+        return np.asarray(abs(_TERMS @ warp - self._fixed).min(0))
 
     @cached_property
     def scratches(self) -> Array:
         """Long marks at one place in both. A straight one lines up with itself even when slid along."""
-        a, b = self._maps
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        fixed = np.maximum(b.widened, cv2.warpAffine(b.widened, self._frame, (SIDE, SIDE), flags=flags))
-        shared = np.minimum(a.levels, fixed) >= STRONG
-        return cv2.dilate(long_parts(shared, SCRATCH).view(np.uint8), disc(BOLD_SHADOW))
+        return cv2.dilate(long_parts(self._marks_in_a > 0, SCRATCH).view(np.uint8), disc(BOLD_SHADOW))
+
+    def maps_without_marks(self) -> tuple[VesselMap, VesselMap]:
+        in_b = _marks(self._b, self._a, cv2.invertAffineTransform(self._frame))
+        return self._a.without(self._marks_in_a), self._b.without(in_b)
+
+    @cached_property
+    def _marks_in_a(self) -> Array:
+        return _marks(self._a, self._b, self._frame)
+
+
+def _marks(one: VesselMap, other: VesselMap, to_other: Array) -> Array:
+    """1 where a map is strong, and the other is too at that place in the aperture or the frame."""
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    fixed = np.maximum(other.widened, cv2.warpAffine(other.widened, to_other, (SIDE, SIDE), flags=flags))
+    return np.asarray(np.minimum(one.levels, fixed) >= STRONG).view(np.uint8)
 
 
 def shared_marks(a: Array, b: Array) -> Array:

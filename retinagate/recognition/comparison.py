@@ -15,12 +15,18 @@ from retinagate.recognition.rates import threshold
 from retinagate.recognition.registration import find_warps
 from retinagate.recognition.template import Template, require_templates
 
+PULLED = 0.1  # share of an overlap at rest from which dirt may have pulled the alignment
+
 
 @dataclass(frozen=True)
 class Comparison:
     match: bool  # at the threshold for a single comparison
     score: float  # minus the power of ten of the chance that a stranger scores as much
     features: dict[str, float]  # all 0 where the eyes could not be aligned
+
+    def __bool__(self) -> bool:
+        """Or else `if compare(a, b)` would admit everyone."""
+        return self.match
 
 
 def compare(a: Template, b: Template, model: Model | None = None) -> Comparison:
@@ -48,8 +54,8 @@ def overlays(a: Template, b: Template) -> Iterator[Overlay]:
         return
     first = Overlay(*maps, warp, camera)
     yield first.polished()
-    if first.still_share > 0.5:
-        maps = first.without_shared_marks()
+    if first.still_share > PULLED:
+        maps = camera.maps_without_marks()
         warps = find_warps(*(find_keypoints(eye.filled) for eye in maps))
     if (warp := next(warps, None)) is not None:
         second = Overlay(*maps, warp, camera)

@@ -17,6 +17,7 @@ REFLEX = 6.0  # the bright line along an artery
 WIDEST_VESSEL = 28.0
 BACKGROUND_SIDE = 80  # px of the copy on which a 5 x 5 median finds the background
 BRIGHT_ALLOWANCE = 0.01  # in log units; anything brighter than the background by more is flattened
+LETTERING = 0.5  # log units; strokes this bright, as in a bold caption, must not raise the background
 LEVELS_PER_MEAN = 12.0  # 8-bit levels given to the mean darkness
 CLIP_LIMIT = 8.0
 TILES = 8
@@ -45,8 +46,12 @@ def _darkness(corrected: Array, field: Array, unit: float) -> Array:
     level = cv2.log(blur(corrected, GRAIN * unit))
     level = cv2.morphologyEx(level, cv2.MORPH_OPEN, disc(REFLEX * unit))
     # The closing ignores steps, such as a shadow's edge; the median ignores the gaps between bright spots.
-    closed = cv2.morphologyEx(level, cv2.MORPH_CLOSE, square(WIDEST_VESSEL * unit))
-    median = cv2.medianBlur(shrink_inside(level, field, BACKGROUND_SIDE)[0], 5)
+    closed, opened = (
+        cv2.morphologyEx(level, how, square(WIDEST_VESSEL * unit))
+        for how in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN)
+    )
+    unlettered = cv2.copyTo(opened, (level - opened > LETTERING).view(np.uint8), level.copy())
+    median = cv2.medianBlur(shrink_inside(unlettered, field, BACKGROUND_SIDE)[0], 5)
     background = np.minimum(closed, enlarge(median + BRIGHT_ALLOWANCE, len(field)))
     darkness: Array = np.maximum(background - level, 0) * field
     return darkness

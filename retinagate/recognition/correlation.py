@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from retinagate.recognition.dirt_check import shares_only_dirt
 from retinagate.recognition.filters import shrink, square
 from retinagate.recognition.images import Array
 from retinagate.recognition.overlay import TILES, Overlay
@@ -22,12 +23,15 @@ MIN_SHARE = 0.3  # of a tile, to count as part of the overlap
 MIN_TILES = 24
 TRUSTED_TREE = (0.58, 0.82)  # share of the tree found again: from no trust in a still overlay to full trust
 SMALL_TREE = 100 * 6**3  # added to a tree's boldness, so that a few strokes cannot be "all found"
+WORTH_CHECKING = 0.05  # correlation; dirt below it scores no more than strangers do by chance
 
 
 def correlate(overlay: Overlay) -> Array:
-    """The values of FEATURES; all 0 where the eyes barely overlap."""
+    """The values of FEATURES; all 0 where the eyes barely overlap, or what they share is dirt."""
     counted = shrink(overlay.overlap * 255, TILES) > 255 * MIN_SHARE
     if np.count_nonzero(counted) < MIN_TILES:
+        return np.zeros(len(FEATURES))
+    if overlay.correlation > WORTH_CHECKING and shares_only_dirt(overlay):
         return np.zeros(len(FEATURES))
     mass = shrink(overlay.weight, TILES) + 1e-6
     moments = _tile_moments(overlay, mass)

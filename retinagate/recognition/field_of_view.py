@@ -15,7 +15,10 @@ from retinagate.recognition.images import Array, thumbnail, white_level
 
 CORNER = 0.04  # side of the patches that show the surround, as a share of the frame's
 SURROUND_STEP = 0.12  # the field starts this far from the surround's level towards its own
+LIFTED_STEP = 12  # levels by which the retina must lie above a grey surround
 BLACK = 0.12  # of the retina's level: corners this dark are a surround for certain
+PAPER = 232  # a margin this white, as around a scan or a screenshot, is no part of the picture
+MIN_SIDE = 16  # px of the thumbnail
 CONVEX = 0.97  # share of its hull that an aperture fills
 RIM = 0.006  # of the diameter: the aperture's soft edge, left out
 MIN_FIELD = 0.04  # share of the frame
@@ -54,11 +57,14 @@ def _outline(small: Array) -> Array:
     """The outline of what differs from the surround, or of the frame if there is no surround."""
     channels = cv2.split(cv2.medianBlur(small, 3))
     brightest, darkest = np.maximum.reduce(channels), np.minimum.reduce(channels)
+    left, top, width, height = cv2.boundingRect((darkest < PAPER).view(np.uint8))
+    if min(width, height) < MIN_SIDE:
+        raise UnusableImage(NO_RETINA, "no_retina")
+    right, bottom = left + width - 1, top + height - 1
     for level in brightest, 255 - darkest:  # a dark surround, or a white one
-        if (outline := _against_surround(level)) is not None:
-            return outline
-    bottom, right = brightest.shape[0] - 1, brightest.shape[1] - 1
-    return np.array([[0, 0], [right, 0], [right, bottom], [0, bottom]])
+        if (outline := _against_surround(level[top : bottom + 1, left : right + 1])) is not None:
+            return np.asarray(np.add(outline, (left, top)))
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
 
 
 def _against_surround(level: Array) -> Array | None:
@@ -69,7 +75,9 @@ def _against_surround(level: Array) -> Array | None:
     darkest, _, surround, _ = np.sort(np.sort(corners)[:, n * n // 2]).tolist()  # one may hold a caption
     middle = np.sort(level[height // 4 : -height // 4 : 2, width // 4 : -width // 4 : 2], axis=None)
     retina = float(middle[middle.size * 2 // 3])
-    if surround > min(0.5 * retina, 64):
+    # A sensor's black level may lift the surround to grey. It then shows by being perfectly even.
+    even = np.count_nonzero(abs(corners - np.int16(surround)) <= 1) > 0.7 * corners.size
+    if surround > min(0.5 * retina, 64) and not (even and surround < retina - LIFTED_STEP):
         return None
     inside = (level > surround + max(3, SURROUND_STEP * (retina - surround))).view(np.uint8)
     # Cuts off captions, and the notch that marks the top of a camera's aperture.

@@ -35,10 +35,20 @@ def disc(width: float) -> Array:
 
 def long_parts(mask: Array, shortest: float) -> Array:
     """The length filter: the connected parts whose bounding box has a diagonal of at least `shortest` px."""
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    keep = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= shortest
-    keep[0] = False
-    return np.asarray(np.take(keep, np.asarray(labels, np.int32)))
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    places = np.flatnonzero(mask)  # OpenCV's own boxes visit the background too, in thrice the time
+    parts = np.asarray(labels, np.int32).ravel()[places]
+    height, width = (_extents(along, parts, count) for along in np.divmod(places, mask.shape[1]))
+    kept = np.zeros(mask.shape, bool)
+    kept.ravel()[places] = (np.hypot(width, height) >= shortest)[parts]
+    return kept
+
+
+def _extents(along: Array, parts: Array, count: int) -> Array:
+    first, last = np.full(count, along.max(initial=0)), np.zeros(count, along.dtype)
+    np.minimum.at(first, parts, along)
+    np.maximum.at(last, parts, along)
+    return np.asarray(last - first + 1)
 
 
 def shrink_inside(image: Array, field: Array, side: int) -> tuple[Array, Array]:

@@ -54,6 +54,9 @@ class Gallery:
     def __len__(self) -> int:
         return len(self._entries)
 
+    def __contains__(self, id: Hashable) -> bool:
+        return id in self._numbers
+
     def add(self, id: Hashable, template: Template) -> None:
         require_templates(template)
         stored = template.to_bytes()

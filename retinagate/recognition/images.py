@@ -29,8 +29,10 @@ _UNREADABLE = (
 
 def as_frame(image: ImageSource) -> Array:
     """The pixels of a path or an array, checked against the limits."""
-    if not isinstance(image, np.ndarray):
+    if isinstance(image, str | os.PathLike):
         return read_image(image)
+    if not isinstance(image, np.ndarray):
+        raise TypeError(f"Expected a path or a NumPy array, not {type(image).__name__}.")
     if image.ndim == 3 and image.shape[2] in (1, 4):
         image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
     if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or image.dtype.kind not in "uif":

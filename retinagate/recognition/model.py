@@ -34,7 +34,7 @@ class Lda:
 
 @dataclass(frozen=True)
 class Tail:
-    """A share `rate` of the training impostors lay above `start`, falling off by e with each `scale`."""
+    """A share `rate` of impostors is taken to lie above `start`, falling off by e with each `scale`."""
 
     start: float
     rate: float

@@ -10,8 +10,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.camera_marks import STRONG, Camera, shared_marks
-from retinagate.recognition.filters import blur, shrink, square
+from retinagate.recognition.camera_marks import STILL, Camera, shared_marks
+from retinagate.recognition.filters import blur, enlarge, shrink
 from retinagate.recognition.images import Array
 from retinagate.recognition.registration import Warp, grid, terms
 from retinagate.recognition.vessel_map import SIDE, VesselMap
@@ -45,12 +45,24 @@ class Overlay:
         return self.lay(self.b.detail)
 
     @cached_property
+    def widened(self) -> tuple[Array, Array]:
+        return self.a.widened, self.lay(self.b.widened)
+
+    @cached_property
     def overlap(self) -> Array:
         return np.asarray(self.a.field & self.lay(self.b.field))
 
     @cached_property
     def still(self) -> Array:
-        return np.asarray(self.camera.still(self.warp) & self.overlap)
+        return np.asarray(
+            enlarge((self.camera.distance(self.warp) < STILL).view(np.uint8), SIDE) & self.overlap
+        )
+
+    @cached_property
+    def movement(self) -> float:
+        """Px by which the eye has moved against the camera's marks, on average over the overlap."""
+        distance = self.camera.distance(self.warp)
+        return cv2.mean(distance, shrink(self.overlap, len(distance)))[0]
 
     @cached_property
     def still_share(self) -> float:
@@ -61,7 +73,7 @@ class Overlay:
         """The part of the overlap that the camera could explain."""
         suspect = self.camera.scratches & self.overlap & ~self.still
         if self.still_share:
-            suspect |= shared_marks(self.a.widened, self.lay(self.b.widened)) & self.still
+            suspect |= shared_marks(*self.widened) & self.still
         return np.asarray(suspect)
 
     @cached_property
@@ -90,15 +102,6 @@ class Overlay:
             if abs(_TILE_TERMS @ correction).mean() < SETTLED:
                 break
         return overlay
-
-    def without_shared_marks(self) -> tuple[VesselMap, VesselMap]:
-        """Both maps, less what they share here: if that was dirt, the eyes lie elsewhere."""
-        on_a = np.minimum(self.a.levels, self.lay(self.b.widened))
-        shared = np.maximum(on_a, np.minimum(self.a.widened, self.lay(self.b.levels))) >= STRONG
-        in_a, in_b = shared.view(np.uint8), np.zeros_like(self.b.field)
-        x, y = np.rint(self._places[shared]).clip(0, SIDE - 1).astype(int).T
-        in_b[y, x] = 1
-        return self.a.without(cv2.dilate(in_a, square(3))), self.b.without(cv2.dilate(in_b, square(3)))
 
     @cached_property
     def _places(self) -> Array:

@@ -8,7 +8,7 @@ from retinagate.recognition.images import Array, thumbnail, white_level
 SIDE = 32  # px of the sample
 BLOCKS = 8
 MIN_SPREAD = 1.5  # between blocks, in 255ths of white
-MIN_SHAPE = 0.13  # share of the variance that lies between blocks; pure noise has 1/16
+MIN_SHAPE = 0.2  # correlation between neighbours in the sample; pure noise has 0
 
 
 def shows_eye(frame: Array) -> bool:
@@ -16,5 +16,9 @@ def shows_eye(frame: Array) -> bool:
     sample = thumbnail(frame, SIDE).astype(np.float32)
     level = cv2.transform(sample, np.full((1, 3), 1 / 3)) if sample.ndim == 3 else sample
     blocks = cv2.resize(level, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA)
-    between, overall = (cv2.meanStdDev(values)[1].item() for values in (blocks, level))
-    return between > MIN_SPREAD / 255 * white_level(frame) and between**2 > MIN_SHAPE * overall**2
+    if cv2.meanStdDev(blocks)[1].item() <= MIN_SPREAD / 255 * white_level(frame):
+        return False
+    level = np.minimum(level, 2 * level.mean())  # or else a few white specks would look like noise
+    level -= level.mean()
+    alike = (np.vdot(level[1:], level[:-1]) + np.vdot(level[:, 1:], level[:, :-1])) / 2
+    return bool(alike > MIN_SHAPE * np.vdot(level, level))

@@ -7,7 +7,7 @@ import numpy as np
 
 from retinagate.errors import UnusableImage
 from retinagate.recognition.field_of_view import NO_RETINA, View
-from retinagate.recognition.filters import blur, shrink, square
+from retinagate.recognition.filters import blur, long_parts, shrink, square
 from retinagate.recognition.images import Array
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessel_map import SIDE, VesselMap
@@ -30,6 +30,9 @@ ANY_RETINA = {
 # Faces and rooms have more depth than most retinas. A retina with that much shows thin, clean lines.
 HARSH = 0.2
 HARSH_RETINA = {"lines": (0.39, 1), "patches": (0, 0.06), "flat": (0, 0.425)}
+# With more depth still, it shows long vessels too, which seldom meet at right angles.
+STARK = 0.28
+STARK_RETINA = {"long": (0.2, 1), "grid": (0, 0.3)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Quality:
     tree: float  # share of the field
     lines: float  # share of the tree that is clear lines
     patches: float  # share of the tree that is too wide for a vessel
+    long: float  # share of the tree in parts that span 0.4 of the view
     flat: float  # share of the view with no detail at all
     grid: float  # 1 where all lines meet at right angles
 
@@ -76,6 +80,7 @@ def measure_quality(view: View, corrected: Array, darkness: Array, vessels: Vess
         tree=tree / area,
         lines=on_lines / tree,
         patches=cv2.countNonZero(cv2.erode(vessels.tree, square(3))) / tree,
+        long=np.count_nonzero(long_parts(vessels.tree > 0, 0.4 * SIDE)) / tree,
         flat=1 - cv2.countNonZero(vessels.field) / area,
         grid=grid,
     )
@@ -106,7 +111,10 @@ def require_enrolment_quality(template: Template) -> None:
 
 
 def _shows_vessels(quality: Quality) -> bool:
-    ranges = ANY_RETINA | HARSH_RETINA if quality.depth > HARSH else ANY_RETINA
+    ranges = dict(ANY_RETINA)
+    for depth, stricter in (HARSH, HARSH_RETINA), (STARK, STARK_RETINA):
+        if quality.depth > depth:
+            ranges |= stricter
     in_range = all(low <= getattr(quality, name) <= high for name, (low, high) in ranges.items())
     return in_range and quality.focus >= MIN_FOCUS
 

@@ -44,11 +44,11 @@ def _mixture_boundary(responses: Array) -> float:
     levels = np.arange(256) + 0.5
     is_vessel = counts.cumsum() > 0.85 * counts.sum()
     membership = np.stack([~is_vessel, is_vessel]).astype(float)
+    powers = levels ** np.arange(3)[:, None]
     for _ in range(ITERATIONS):
-        weights = membership * counts + 1e-9
-        size = weights.sum(1, keepdims=True)
-        mean = (weights * levels).sum(1, keepdims=True) / size
-        variance = (weights * (levels - mean) ** 2).sum(1, keepdims=True) / size + 1
+        size, total, squares = (powers @ (membership * counts + 1e-9).T)[..., None]
+        mean = total / size
+        variance = squares / size - mean**2 + 1
         log_density = np.log(size) - (np.log(variance) + (levels - mean) ** 2 / variance) / 2
         membership = np.exp(log_density - np.logaddexp(*log_density))
     log_odds = np.maximum.accumulate(np.where(levels > mean[0], log_density[1] - log_density[0], -99))

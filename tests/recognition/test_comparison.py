@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,7 +16,9 @@ from retinagate import Template
 from retinagate.errors import DamagedTemplate, UnfitModel
 from retinagate.evaluation.dirt import KINDS, Dirt
 from retinagate.evaluation.simulation import move, sample_eye
+from retinagate.recognition.anatomy import measure_shared_lines
 from retinagate.recognition.correlation import FEATURES
+from retinagate.recognition.dirt_check import CLEAR_COURSE
 from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.lens import LensWatch
 from retinagate.recognition.model import LDA, MANIFEST, QUANTISER, SHIPPED, Model
@@ -30,6 +33,10 @@ def test_only_the_same_eye_matches(templates):
     probes = [retinagate.extract(eyes.capture(eye, seed=50 + eye)) for eye in range(8)]
     matches = [[retinagate.compare(enrolled, probe).match for probe in probes] for enrolled in templates]
     assert matches == np.eye(8, dtype=bool).tolist()
+
+
+def test_a_result_is_true_only_for_a_match(templates):
+    assert [bool(retinagate.compare(templates[0], other)) for other in templates[:2]] == [True, False]
 
 
 def test_a_result_repeats_and_survives_storage(templates):
@@ -54,6 +61,48 @@ def test_heavy_dirt_admits_no_stranger_and_still_admits_a_steady_gaze(kind):
     assert not any(retinagate.compare(a, b).match for a, b in itertools.combinations(dirty, 2))
     noisy = (sample_eye(0) * 0.8 + np.random.default_rng(0).normal(0, 2, (1024, 1024, 3))).clip(0)
     assert retinagate.compare(dirty[0], retinagate.extract(dirt(noisy.astype(np.uint8)))).match
+
+
+def test_a_bold_white_caption_is_looked_past(templates):
+    image = eyes.capture(0, seed=50) // 2
+    for row in range(3):
+        cv2.putText(
+            image, "DOOR 8 2026:04 ABCD", (90, 330 + 50 * row), cv2.FONT_HERSHEY_SIMPLEX, 1.5, (255,) * 3, 4
+        )
+    probe = retinagate.extract(image)
+    assert [retinagate.compare(enrolled, probe).match for enrolled in templates[:2]] == [True, False]
+
+
+def faint(eye, contrast):
+    """As through a cataract."""
+    image = sample_eye(eye)
+    veil = cv2.medianBlur(image, 51)
+    return cv2.addWeighted(image, contrast, veil, 1 - contrast, 0)
+
+
+@pytest.mark.parametrize("seed", range(2000, 2004))
+@pytest.mark.parametrize("contrast", [0.2, 0.5])
+def test_dirt_that_outshines_the_vessels_admits_no_stranger(contrast, seed):
+    dirt = Dirt("fibres in a film", level=1, seed=seed)
+    dirty = [retinagate.extract(dirt(faint(eye, contrast))) for eye in range(3)]
+    assert not any(retinagate.compare(a, b).match for a, b in itertools.combinations(dirty, 2))
+
+
+def test_fibres_that_slip_a_little_between_pictures_admit_no_stranger():
+    clean = np.full((1024, 1024, 3), 255, np.uint8)
+    shade = Dirt("fibres", level=2, seed=2000)(clean) / 255
+    dirty = [
+        retinagate.extract((faint(eye, 0.5) * np.roll(shade, 40 * eye, 1)).astype(np.uint8))
+        for eye in range(3)
+    ]
+    assert not any(retinagate.compare(a, b).match for a, b in itertools.combinations(dirty, 2))
+
+
+def test_vessels_follow_the_plan_whichever_way_up_and_stripes_do_not(templates):
+    for eye in (template.vessels for template in templates):
+        assert measure_shared_lines(eye.detail, eye.detail, eye.field, eye.tree).course > CLEAR_COURSE
+    stripes = np.tile(np.random.default_rng(0).normal(0, 3, SIDE).astype(np.float32), (SIDE, 1))
+    assert measure_shared_lines(stripes, stripes, eye.field, eye.tree).course == 0
 
 
 @pytest.mark.parametrize(

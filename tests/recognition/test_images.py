@@ -36,6 +36,10 @@ def surround(image, level):
     return np.where(image.max(2, keepdims=True) < 25, np.uint8(level), image)
 
 
+def margin(image, width):
+    return np.pad(image, ((width, width), (width, width), (0, 0)), constant_values=255)
+
+
 FILES = {
     "eye.JPG": lambda eye: encoded(".jpg", eye),
     "глаз 眼.png": lambda eye: encoded(".png", eye),
@@ -54,6 +58,9 @@ FILES = {
     "progressive.jpg": lambda eye: saved(Image.fromarray(eye), "JPEG", progressive=True, quality=90),
     "near-black.png": lambda eye: encoded(".png", surround(eye, 22)),
     "white.jpg": lambda eye: encoded(".jpg", surround(eye, 255)),
+    "thin-margin.jpg": lambda eye: encoded(".jpg", margin(eye, 22)),
+    "wide-margin.jpg": lambda eye: encoded(".jpg", margin(eye, 60)),
+    "black-level.png": lambda eye: encoded(".png", eye[..., 1] * np.uint16(16) + 4000),
     "wide-frame.png": lambda eye: encoded(".png", np.pad(eye, ((0, 0), (400, 160), (0, 0)))),
     "fills-frame.png": lambda eye: encoded(".png", eye[130:590, 130:590]),
     "480.png": lambda eye: encoded(".png", cv2.resize(eye, (480, 480), interpolation=cv2.INTER_AREA)),
@@ -75,6 +82,11 @@ def test_every_kind_of_file_gives_the_same_decision(name, templates, tmp_path):
 )
 def test_arrays_of_other_types_and_layouts(convert, templates):
     assert retinagate.compare(templates[0], retinagate.extract(convert(eyes.capture(0, seed=20)))).match
+
+
+def test_what_is_neither_path_nor_array_is_named():
+    with pytest.raises(TypeError, match="NumPy array, not Image"):
+        retinagate.extract(Image.new("RGB", (500, 500)))
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".ppm"])

@@ -2,11 +2,13 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from matplotlib.cbook import get_sample_data
 
 import retinagate
 from retinagate import UnusableImage
 from retinagate.evaluation.dirt import Dirt
 from retinagate.recognition.extraction import assess
+from retinagate.recognition.images import read_image
 from retinagate.recognition.presence import shows_eye
 from retinagate.recognition.quality import require_enrolment_quality
 from tests.support import eyes
@@ -44,6 +46,8 @@ SCENES = {
     "wall": skimage.data.brick,
     "gravel": skimage.data.gravel,
     "page": lambda: cv2.resize(skimage.data.page(), (960, 480)),
+    "handwriting": lambda: cv2.resize(skimage.data.text(), (800, 800)),
+    "portrait": lambda: read_image(get_sample_data("grace_hopper.jpg", asfileobj=False)),
     "typed": typed,
     "colour bars": colour_bars,
 }
