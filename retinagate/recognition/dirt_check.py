@@ -17,7 +17,8 @@ ANY_COURSE, CLEAR_COURSE = 0.1, 0.18  # asked of every match, and of one that di
 CONTRADICTED = 0.012  # lone share; few eyes show as much in only one of two pictures
 DENSITY_WEIGHT = 0.5
 LONE_WEIGHT = (1, 2), (6.0, 1.3)  # by px of movement: a gaze that has not moved at all shows the same vessels
-FILM = 0.44  # of the weighed sum; a film stays below it
+ANY_SUM, FILM = 0.2, 0.44  # of the weighed sum; a film stays below the second
+ALIKE = 0.7, 0.95  # correlations over which the limits ease: strangers differ more, whatever the dirt
 LEEWAY = 2  # levels by which a vessel may be fainter in the other picture
 
 
@@ -30,7 +31,9 @@ def shares_only_dirt(overlay: Overlay) -> bool:
     if overlay.movement > AT_REST:
         return lines.course < CLEAR_COURSE and lone > CONTRADICTED
     against = DENSITY_WEIGHT * lines.density + float(np.interp(overlay.movement, *LONE_WEIGHT)) * lone
-    return lines.course < CLEAR_COURSE or lines.course + lines.length - against < FILM
+    least_course = np.interp(overlay.correlation, ALIKE, (CLEAR_COURSE, ANY_COURSE))
+    least_sum = np.interp(overlay.correlation, ALIKE, (FILM, ANY_SUM))
+    return bool(lines.course < least_course or lines.course + lines.length - against < least_sum)
 
 
 def _lone_share(overlay: Overlay) -> float:

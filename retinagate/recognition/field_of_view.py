@@ -57,7 +57,7 @@ def _outline(small: Array) -> Array:
     """The outline of what differs from the surround, or of the frame if there is no surround."""
     channels = cv2.split(cv2.medianBlur(small, 3))
     brightest, darkest = np.maximum.reduce(channels), np.minimum.reduce(channels)
-    left, top, width, height = cv2.boundingRect((darkest < PAPER).view(np.uint8))
+    left, top, width, height = cv2.boundingRect(_without_captions(darkest < PAPER))
     if min(width, height) < MIN_SIDE:
         raise UnusableImage(NO_RETINA, "no_retina")
     right, bottom = left + width - 1, top + height - 1
@@ -79,9 +79,7 @@ def _against_surround(level: Array) -> Array | None:
     even = np.count_nonzero(abs(corners - np.int16(surround)) <= 1) > 0.7 * corners.size
     if surround > min(0.5 * retina, 64) and not (even and surround < retina - LIFTED_STEP):
         return None
-    inside = (level > surround + max(3, SURROUND_STEP * (retina - surround))).view(np.uint8)
-    # Cuts off captions, and the notch that marks the top of a camera's aperture.
-    inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, square(max(inside.shape) / 20))
+    inside = _without_captions(level > surround + max(3, SURROUND_STEP * (retina - surround)))
     regions, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = max(regions, key=cv2.contourArea, default=None)
     if outline is None or (area := cv2.contourArea(outline)) < MIN_FIELD * inside.size:
@@ -91,6 +89,11 @@ def _against_surround(level: Array) -> Array | None:
     if doubtful and area < CONVEX * cv2.contourArea(cv2.convexHull(outline)):
         return None
     return outline[:, 0]
+
+
+def _without_captions(mask: Array) -> Array:
+    """Also cuts off the notch that marks the top of a camera's aperture."""
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square(max(mask.shape) / 20))
 
 
 def _resample_green(frame: Array, to_frame: Array, size: int) -> Array:

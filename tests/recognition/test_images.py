@@ -60,6 +60,10 @@ FILES = {
     "white.jpg": lambda eye: encoded(".jpg", surround(eye, 255)),
     "thin-margin.jpg": lambda eye: encoded(".jpg", margin(eye, 22)),
     "wide-margin.jpg": lambda eye: encoded(".jpg", margin(eye, 60)),
+    "captioned-margin.png": lambda eye: encoded(
+        ".png",
+        cv2.putText(margin(eye, 60), "LEFT EYE 2026", (90, 40), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2),
+    ),
     "black-level.png": lambda eye: encoded(".png", eye[..., 1] * np.uint16(16) + 4000),
     "wide-frame.png": lambda eye: encoded(".png", np.pad(eye, ((0, 0), (400, 160), (0, 0)))),
     "fills-frame.png": lambda eye: encoded(".png", eye[130:590, 130:590]),
