@@ -44,6 +44,7 @@ def test_an_id_has_several_templates_and_loses_them_together(templates, probes):
     assert gallery.verify("b", probes[2]) is gallery.verify("nobody", probes[2]) is None
     gallery.remove("a")
     gallery.remove("nobody")
+    assert ("a" in gallery, "b" in gallery) == (False, True)
     assert (len(gallery), names(gallery, probes)) == (4, [None, "b"] * 4)
 
 
