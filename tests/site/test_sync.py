@@ -284,7 +284,8 @@ def test_a_restored_station_adopts_what_the_doors_know(make, station, front, mos
     lose_retained(mosquitto)
     with pytest.raises(UsageError, match="restored"):
         enrol(station.store, "Too early")
-    station.start().wait_to_admit("Cleopatra", "Dan", "Eve")
+    station.start().wait_for_state("current")  # records may arrive while it still waits for a door
+    station.wait_to_admit("Cleopatra", "Dan", "Eve")
     assert station.people.captures(station.people.require("Eve")) == captures
     assert set(load_role(station.store).doors) == {"front", "back"}
 
