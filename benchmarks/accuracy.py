@@ -14,9 +14,9 @@ from retinagate.evaluation.trial import run_trial
 from retinagate.evaluation.vessel_sets import mean_score, score_vessel_set
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template
+from retinagate.recognition.vessels.quality import ENROLMENT_CLARITY
 
 LIGHTER_DIRT_PAIRS = 2000  # heavy dirt gets every impostor pair
 GRIME_PATTERNS = 12

@@ -11,12 +11,12 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from retinagate.evaluation import metrics
 from retinagate.evaluation.conditions import CLEAN, TEST_SEED, dirty
 from retinagate.evaluation.dataset import find_captures, genuine_pairs, impostor_pairs
-from retinagate.evaluation.examples import Examples, both_alignments
-from retinagate.evaluation.training import fit_lda, margins
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition import correlation
-from retinagate.recognition.correlation import FEATURES
-from retinagate.recognition.overlay import Overlay
+from retinagate.recognition.matching.correlation import FEATURES
+from retinagate.recognition.matching.overlay import Overlay
+from retinagate.training.examples import Examples, both_alignments
+from retinagate.training.lda import fit_lda, margins
 
 PAPER = FEATURES[:5]
 IMPOSTORS = 1500  # of each set

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 BEND = 5.0  # px, the standard deviation at each of 6 x 6 knots
 

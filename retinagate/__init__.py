@@ -8,14 +8,14 @@ from retinagate.errors import UnusableImage
 if TYPE_CHECKING:
     from retinagate.recognition.comparison import compare
     from retinagate.recognition.extraction import extract, segment_vessels
-    from retinagate.recognition.gallery import Gallery
+    from retinagate.recognition.search.gallery import Gallery
     from retinagate.recognition.template import Template
 
 __version__ = "0.1.0"
 __all__ = ["Gallery", "Template", "UnusableImage", "compare", "extract", "segment_vessels"]
 
 _MODULES = {
-    "Gallery": "gallery",
+    "Gallery": "search.gallery",
     "Template": "template",
     "compare": "comparison",
     "extract": "extraction",

@@ -75,9 +75,9 @@ def train(
 ) -> None:
     """Fit a model to your own pictures."""
     with _extra("train"):
-        from retinagate.evaluation import training
         from retinagate.evaluation.workers import Workers
         from retinagate.recognition.model import MANIFEST
+        from retinagate.training import lda as training
 
     captures = _captures(folder)
     lines = [line.strip() for line in credits or () if line.strip()]

@@ -10,7 +10,7 @@ from retinagate.cli.output import fields, report
 from retinagate.errors import UnusableImage, UsageError
 
 if TYPE_CHECKING:
-    from retinagate.recognition.images import Array
+    from retinagate.recognition.picture.images import Array
 
 app = typer.Typer()
 
@@ -30,7 +30,7 @@ def compare(
     """Are two pictures of one eye?"""
     from retinagate.recognition.comparison import best_overlay
     from retinagate.recognition.extraction import DOOR_SIZE, extract, trace_vessels
-    from retinagate.recognition.images import read_image
+    from retinagate.recognition.picture.images import read_image
     from retinagate.recognition.rates import threshold
 
     _check_outputs([picture], [a, b], yes)
@@ -68,7 +68,7 @@ def segment(
     """Find the vessels in a picture."""
     from retinagate.evaluation.pictures import steps_picture
     from retinagate.recognition.extraction import FINE_SIZE, segment_vessels, trace_vessels
-    from retinagate.recognition.images import read_image
+    from retinagate.recognition.picture.images import read_image
 
     _check_outputs([out, picture], [image], yes)
     frame = read_image(image)

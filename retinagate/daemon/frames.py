@@ -10,8 +10,8 @@ from retinagate.daemon.matcher import same_eye
 from retinagate.devices.camera import Frame
 from retinagate.errors import UnusableImage
 from retinagate.recognition.extraction import extract
-from retinagate.recognition.images import Array
-from retinagate.recognition.presence import shows_eye
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.picture.presence import shows_eye
 from retinagate.recognition.template import Template
 
 SCENERY = MAX_DURATION + 1.0  # s; what stays unusable for longer has had its `retry`, and counts as nobody

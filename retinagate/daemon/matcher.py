@@ -6,9 +6,9 @@ from functools import partial
 
 from retinagate.errors import DamagedTemplate
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.gallery import Gallery, Hit
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE
 from retinagate.recognition.runtime import warm_up
+from retinagate.recognition.search.gallery import Gallery, Hit
 from retinagate.recognition.template import Template
 from retinagate.storage.people import People
 

@@ -14,7 +14,7 @@ from retinagate.daemon.protocol import Caller, CallerGone
 from retinagate.daemon.service import Service
 from retinagate.devices.camera import Camera, Frame
 from retinagate.errors import RetinagateError, UnusableImage
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
 
 Seconds = Annotated[float, Field(gt=0, le=600)]

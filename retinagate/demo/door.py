@@ -17,7 +17,7 @@ from retinagate.demo.broker import HOST, embedded_broker
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.link import Link, Message
 from retinagate.mqtt.topics import topic
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 
 DEVICE_ID = "demo-door"
 PATIENCE = 120.0  # s; a small board loads the libraries slowly

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from retinagate.config import CameraConfig
 from retinagate.errors import RetinagateError, UnusableImage
-from retinagate.recognition.images import IMAGE_SUFFIXES, read_image
+from retinagate.recognition.picture.images import IMAGE_SUFFIXES, read_image
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from retinagate.devices.camera import CameraHealth, CameraState, Frame
 from retinagate.devices.feeds import CameraMissing, Feed
-from retinagate.recognition.presence import shows_eye
+from retinagate.recognition.picture.presence import shows_eye
 
 SILENCE = 3.0  # s without a new picture is a fault; leaves 2 s of the promised 5 to report it
 STUCK = 45.0  # s in one call; the libraries' own timeouts end at 30

@@ -15,7 +15,7 @@ from retinagate.devices.feeds import is_image_name
 from retinagate.devices.folder_watch import FolderWatch
 from retinagate.devices.spool_folder import check_spool
 from retinagate.errors import UnusableImage, UsageError
-from retinagate.recognition.images import IMAGE_SUFFIXES, read_image
+from retinagate.recognition.picture.images import IMAGE_SUFFIXES, read_image
 
 log = logging.getLogger(__name__)
 

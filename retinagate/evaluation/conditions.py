@@ -6,7 +6,7 @@ from functools import partial
 
 from retinagate.evaluation import simulation
 from retinagate.evaluation.dirt import KINDS, LEVELS, Dirt
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 
 Change = Callable[[Array], Array]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from retinagate.errors import UsageError
-from retinagate.recognition.images import IMAGE_SUFFIXES
+from retinagate.recognition.picture.images import IMAGE_SUFFIXES
 
 Pair = tuple[int, int]  # places in a list of captures
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 
 SIDE = 1024  # px of the drawn pattern, which is stretched over the frame
 LEVELS = ("light", "medium", "heavy")

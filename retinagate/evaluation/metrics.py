@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import beta
 
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import numpy as np
 
 from retinagate.recognition.comparison import Comparison
 from retinagate.recognition.extraction import Steps
-from retinagate.recognition.filters import enlarge, shrink
-from retinagate.recognition.images import Array, to_eight_bits
-from retinagate.recognition.overlay import Overlay
+from retinagate.recognition.matching.overlay import Overlay
+from retinagate.recognition.picture.filters import enlarge, shrink
+from retinagate.recognition.picture.images import Array, to_eight_bits
 from retinagate.recognition.rates import threshold
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 PANEL = 480  # px
 TITLE = 34  # px above a panel

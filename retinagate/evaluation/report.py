@@ -15,11 +15,11 @@ from retinagate.evaluation.pictures import overlay_picture, png
 from retinagate.evaluation.trial import Identification, Trial
 from retinagate.evaluation.vessel_sets import VesselScore, mean_score
 from retinagate.recognition.comparison import best_overlay
-from retinagate.recognition.images import Array
 from retinagate.recognition.model import Model
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 WORST = 10
 GALLERIES = (1_000, 100_000)

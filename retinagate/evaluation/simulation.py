@@ -5,9 +5,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from retinagate.recognition.field_of_view import find_view
-from retinagate.recognition.filters import shrink
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.field_of_view import find_view
+from retinagate.recognition.picture.filters import shrink
+from retinagate.recognition.picture.images import Array
 
 
 @cache

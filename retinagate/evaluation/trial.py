@@ -13,9 +13,9 @@ from retinagate.evaluation.dataset import Capture, Pair, genuine_pairs, impostor
 from retinagate.evaluation.metrics import Rate
 from retinagate.evaluation.workers import Extracted, Workers
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.gallery import Gallery
-from retinagate.recognition.images import Array
 from retinagate.recognition.model import SHIPPED, load_model
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.search.gallery import Gallery
 from retinagate.recognition.template import Template
 
 

@@ -10,7 +10,7 @@ from retinagate.errors import UnusableImage, UsageError
 from retinagate.evaluation.dataset import image_files
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition.extraction import segment_vessels
-from retinagate.recognition.images import Array, read_image
+from retinagate.recognition.picture.images import Array, read_image
 
 
 @dataclass(frozen=True)

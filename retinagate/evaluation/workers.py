@@ -15,7 +15,7 @@ from retinagate.errors import UnusableImage
 from retinagate.evaluation.conditions import Change
 from retinagate.evaluation.dataset import Pair
 from retinagate.recognition.extraction import extract
-from retinagate.recognition.images import read_image, to_eight_bits
+from retinagate.recognition.picture.images import read_image, to_eight_bits
 from retinagate.recognition.runtime import use_one_thread
 from retinagate.recognition.template import Template
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retinagate.recognition.camera_marks import Camera
-from retinagate.recognition.correlation import FEATURES, correlate
-from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import find_keypoints
+from retinagate.recognition.matching.camera_marks import Camera
+from retinagate.recognition.matching.correlation import FEATURES, correlate
+from retinagate.recognition.matching.keypoints import find_keypoints
+from retinagate.recognition.matching.overlay import WORTH_POLISHING, Overlay
+from retinagate.recognition.matching.registration import find_warps
 from retinagate.recognition.model import Model, shipped_model
-from retinagate.recognition.overlay import WORTH_POLISHING, Overlay
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.rates import threshold
-from retinagate.recognition.registration import find_warps
 from retinagate.recognition.template import Template, require_templates
 
 PULLED = 0.1  # share of an overlap at rest from which dirt may have pulled the alignment

@@ -6,16 +6,16 @@ import cv2
 import numpy as np
 
 from retinagate.errors import UnusableImage
-from retinagate.recognition.bias import correct_bias
-from retinagate.recognition.contrast import Contrast, measure_contrast
-from retinagate.recognition.field_of_view import NO_RETINA, View, find_view
-from retinagate.recognition.images import Array, ImageSource, as_frame
-from retinagate.recognition.presence import shows_eye
-from retinagate.recognition.quality import Quality, measure_quality, require_vessels
+from retinagate.recognition.picture.field_of_view import NO_RETINA, View, find_view
+from retinagate.recognition.picture.images import Array, ImageSource, as_frame
+from retinagate.recognition.picture.presence import shows_eye
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import VesselMap, draw_map
-from retinagate.recognition.vessel_tree import find_tree
-from retinagate.recognition.vesselness import measure_vesselness
+from retinagate.recognition.vessels.bias import correct_bias
+from retinagate.recognition.vessels.contrast import Contrast, measure_contrast
+from retinagate.recognition.vessels.quality import Quality, measure_quality, require_vessels
+from retinagate.recognition.vessels.vessel_map import VesselMap, draw_map
+from retinagate.recognition.vessels.vessel_tree import find_tree
+from retinagate.recognition.vessels.vesselness import measure_vesselness
 
 DOOR_SIZE = 384  # px across the field
 FINE_SIZE = 1200

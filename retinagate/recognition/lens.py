@@ -5,12 +5,12 @@ from collections import deque
 import cv2
 import numpy as np
 
-from retinagate.recognition.camera_marks import through_frame
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.filters import long_parts
-from retinagate.recognition.images import Array
+from retinagate.recognition.matching.camera_marks import through_frame
+from retinagate.recognition.picture.filters import long_parts
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 EYES = 8
 MARKED = 5  # level of the vessel map

@@ -11,9 +11,9 @@ import numpy as np
 import onnxruntime
 
 from retinagate.errors import UnfitModel
-from retinagate.recognition.correlation import FEATURES
-from retinagate.recognition.images import Array
-from retinagate.recognition.quantiser import Quantiser
+from retinagate.recognition.matching.correlation import FEATURES
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.search.quantiser import Quantiser
 
 EXTRACTOR = 1  # raise it with any change to what a feature measures
 SHIPPED = Path(__file__).parents[1] / "models"

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from retinagate.errors import DamagedTemplate
-from retinagate.recognition.keypoints import Keypoints, find_keypoints
-from retinagate.recognition.vessel_map import SIDE, TOP_LEVEL, VesselMap
+from retinagate.recognition.matching.keypoints import Keypoints, find_keypoints
+from retinagate.recognition.vessels.vessel_map import SIDE, TOP_LEVEL, VesselMap
 
 FORMAT = 1
 _MAGIC = b"RGT"

@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from retinagate import compare, extract
-from retinagate.recognition.images import read_image
+from retinagate.recognition.picture.images import read_image
 from tests.devices.stream import StreamCamera
 from tests.support import eyes
 from tests.support.box import retinagate

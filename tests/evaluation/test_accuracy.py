@@ -11,8 +11,8 @@ from retinagate.evaluation.dataset import find_captures
 from retinagate.evaluation.trial import run_trial
 from retinagate.evaluation.vessel_sets import mean_score, score_vessel_set
 from retinagate.evaluation.workers import Workers
-from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.rates import threshold
+from retinagate.recognition.vessels.quality import ENROLMENT_CLARITY
 
 
 @pytest.fixture(scope="module")

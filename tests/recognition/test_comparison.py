@@ -16,14 +16,14 @@ from retinagate import Template
 from retinagate.errors import DamagedTemplate, UnfitModel
 from retinagate.evaluation.dirt import KINDS, Dirt
 from retinagate.evaluation.simulation import move, sample_eye
-from retinagate.recognition.anatomy import measure_shared_lines
-from retinagate.recognition.correlation import FEATURES
-from retinagate.recognition.dirt_check import CLEAR_COURSE
-from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.lens import LensWatch
+from retinagate.recognition.matching.anatomy import measure_shared_lines
+from retinagate.recognition.matching.correlation import FEATURES
+from retinagate.recognition.matching.dirt_check import CLEAR_COURSE
 from retinagate.recognition.model import LDA, MANIFEST, QUANTISER, SHIPPED, Model
 from retinagate.recognition.rates import threshold
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.search.gallery import index_codes
+from retinagate.recognition.vessels.vessel_map import SIDE
 from tests.support import eyes
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)

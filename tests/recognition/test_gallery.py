@@ -5,9 +5,9 @@ import pytest
 import retinagate
 from benchmarks.galleries import synthetic_templates
 from retinagate.evaluation.simulation import move
-from retinagate.recognition.gallery import index_codes
-from retinagate.recognition.index import Index, Search, encode
 from retinagate.recognition.model import shipped_model
+from retinagate.recognition.search.gallery import index_codes
+from retinagate.recognition.search.index import Index, Search, encode
 from tests.support import eyes
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 import retinagate
 from retinagate import UnusableImage
 from retinagate.evaluation.simulation import grey
-from retinagate.recognition.images import MAX_IMAGE_BYTES, decode_image
+from retinagate.recognition.picture.images import MAX_IMAGE_BYTES, decode_image
 from tests.support import eyes
 
 
@@ -128,7 +128,7 @@ def test_a_huge_file_is_refused_unread_under_a_cap_on_memory(tmp_path):
     with (tmp_path / "huge.png").open("wb") as file:
         file.truncate(50 * MAX_IMAGE_BYTES)
     script = (
-        "import resource, sys; from retinagate.recognition.images import read_image;"
+        "import resource, sys; from retinagate.recognition.picture.images import read_image;"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize();"
         "resource.setrlimit(resource.RLIMIT_AS, (used + 50 * 2**20,) * 2); read_image(sys.argv[1])"
     )

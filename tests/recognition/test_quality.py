@@ -8,9 +8,9 @@ import retinagate
 from retinagate import UnusableImage
 from retinagate.evaluation.dirt import Dirt
 from retinagate.recognition.extraction import assess
-from retinagate.recognition.images import read_image
-from retinagate.recognition.presence import shows_eye
-from retinagate.recognition.quality import require_enrolment_quality
+from retinagate.recognition.picture.images import read_image
+from retinagate.recognition.picture.presence import shows_eye
+from retinagate.recognition.vessels.quality import require_enrolment_quality
 from tests.support import eyes
 
 NOISE = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)

@@ -13,7 +13,7 @@ from retinagate.daemon.sitting import POLL, Seconds, sitting
 from retinagate.devices.camera import Frame
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.recognition.extraction import assess
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 
 BORROW_TIMEOUT = 15.0  # s
 READING_SPACING = 0.4  # s; the eye cannot follow numbers that change faster

@@ -3,9 +3,9 @@
 import numpy as np
 import SimpleITK as sitk
 
-from retinagate.recognition.field_of_view import View
-from retinagate.recognition.filters import enlarge, shrink_inside
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.field_of_view import View
+from retinagate.recognition.picture.filters import enlarge, shrink_inside
+from retinagate.recognition.picture.images import Array
 
 SIDE = 24  # px; the bias is smooth, so a tiny copy shows it
 ITERATIONS = 1  # a further one costs more time than a finer spline, and evens out less

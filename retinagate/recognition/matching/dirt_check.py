@@ -7,10 +7,10 @@ moved from where the dirt would be, the more it must prove.
 import cv2
 import numpy as np
 
-from retinagate.recognition.anatomy import measure_shared_lines
-from retinagate.recognition.camera_marks import BOLD
-from retinagate.recognition.filters import square
-from retinagate.recognition.overlay import Overlay
+from retinagate.recognition.matching.anatomy import measure_shared_lines
+from retinagate.recognition.matching.camera_marks import BOLD
+from retinagate.recognition.matching.overlay import Overlay
+from retinagate.recognition.picture.filters import square
 
 AT_REST, NEAR = 3.0, 16.0  # px of movement within which dirt lies, and to which it might have slipped
 ANY_COURSE, CLEAR_COURSE = 0.1, 0.18  # asked of every match, and of one that dirt could explain

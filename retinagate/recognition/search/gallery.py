@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.images import Array
-from retinagate.recognition.index import CODE, Index, Search, encode
 from retinagate.recognition.model import Model, shipped_model
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, threshold
+from retinagate.recognition.search.index import CODE, Index, Search, encode
 from retinagate.recognition.template import Template, require_templates
 
 Loader = Callable[[], Template | None]  # None for a template that is gone or damaged

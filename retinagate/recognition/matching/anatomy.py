@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import shrink
-from retinagate.recognition.images import Array
-from retinagate.recognition.registration import grid
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.matching.registration import grid
+from retinagate.recognition.picture.filters import shrink
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 CELLS, TILES = 48, 16  # along each side: a cell has one vote, and a tile one expected direction
 FAINT, BOLD = 1.0, 200.0  # squared gradients beyond which a vote fades: noise, and mostly fibres

@@ -10,8 +10,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import blur, shrink
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.filters import blur, shrink
+from retinagate.recognition.picture.images import Array
 
 COUNT = 300
 SPACING = 4  # px between corners

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from retinagate.recognition.images import Array, thumbnail, white_level
+from retinagate.recognition.picture.images import Array, thumbnail, white_level
 
 SIDE = 32  # px of the sample
 BLOCKS = 8

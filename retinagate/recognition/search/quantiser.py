@@ -8,8 +8,8 @@ from functools import cached_property
 import faiss
 import numpy as np
 
-from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import Keypoints, unit_rows
+from retinagate.recognition.matching.keypoints import Keypoints, unit_rows
+from retinagate.recognition.picture.images import Array
 
 WIDE_CELL = 9.0  # px
 BITS = 128

@@ -9,11 +9,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import disc, long_parts, square
-from retinagate.recognition.images import Array
-from retinagate.recognition.registration import Warp, grid, terms
+from retinagate.recognition.matching.registration import Warp, grid, terms
+from retinagate.recognition.picture.filters import disc, long_parts, square
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE, VesselMap
+from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 
 STILL = 8.0  # px; dirt shifts a little with the focus
 STRONG = 6  # level of the vessel map

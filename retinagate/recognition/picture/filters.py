@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.images import Array
 
 # Freeing one large block makes glibc keep freed memory for reuse. Otherwise it hands each working array
 # back to the kernel, and page faults take a fifth of the time.

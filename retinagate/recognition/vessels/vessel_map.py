@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import blur, enlarge, shrink, shrink_inside, square
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.filters import blur, enlarge, shrink, shrink_inside, square
+from retinagate.recognition.picture.images import Array
 
 SIDE = 192  # px
 TOP_LEVEL = 15  # fits four bits

@@ -10,11 +10,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.camera_marks import STILL, Camera, shared_marks
-from retinagate.recognition.filters import blur, enlarge, shrink
-from retinagate.recognition.images import Array
-from retinagate.recognition.registration import Warp, grid, terms
-from retinagate.recognition.vessel_map import SIDE, VesselMap
+from retinagate.recognition.matching.camera_marks import STILL, Camera, shared_marks
+from retinagate.recognition.matching.registration import Warp, grid, terms
+from retinagate.recognition.picture.filters import blur, enlarge, shrink
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 
 TILES = 12  # along each side
 # The correlation that each round of polishing asks for: below it, the round cannot make a match.

@@ -11,8 +11,8 @@ from retinagate.evaluation.conditions import CLEAN, NARROW, PROBES, Condition, d
 from retinagate.evaluation.dataset import Capture, genuine_pairs, impostor_pairs
 from retinagate.evaluation.workers import Extracted, Workers
 from retinagate.recognition.comparison import overlays
-from retinagate.recognition.correlation import FEATURES, correlate
-from retinagate.recognition.images import Array
+from retinagate.recognition.matching.correlation import FEATURES, correlate
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
 
 # Of each set, for each condition: people, and impostor pairs to each of their captures.

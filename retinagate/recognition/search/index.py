@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import faiss
 import numpy as np
 
-from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import TILTS, Keypoints
-from retinagate.recognition.quantiser import BITS, Quantiser
+from retinagate.recognition.matching.keypoints import TILTS, Keypoints
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.search.quantiser import BITS, Quantiser
 
 POINTS = 256  # kept of each template
 HITS_LOOKED_AT, HITS_PER_POINT = 120, 80  # over all of a point's lists; and the best, which vote

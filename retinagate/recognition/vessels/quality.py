@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from retinagate.errors import UnusableImage
-from retinagate.recognition.field_of_view import NO_RETINA, View
-from retinagate.recognition.filters import blur, long_parts, shrink, square
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.field_of_view import NO_RETINA, View
+from retinagate.recognition.picture.filters import blur, long_parts, shrink, square
+from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE, VesselMap
+from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 
 LINE_COHERENCE = 0.7  # a pixel of the tree lies on a line if its surroundings share one direction this well
 ENROLMENT_CLARITY = 0.022

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from retinagate.recognition.dirt_check import shares_only_dirt
-from retinagate.recognition.filters import shrink, square
-from retinagate.recognition.images import Array
-from retinagate.recognition.overlay import TILES, Overlay
+from retinagate.recognition.matching.dirt_check import shares_only_dirt
+from retinagate.recognition.matching.overlay import TILES, Overlay
+from retinagate.recognition.picture.filters import shrink, square
+from retinagate.recognition.picture.images import Array
 
 FEATURES = (
     "whole",

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from retinagate.recognition.contrast import Contrast
-from retinagate.recognition.filters import blur, disc, long_parts, square
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.filters import blur, disc, long_parts, square
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.vessels.contrast import Contrast
 
 # Tuned on STARE and CHASE together. Lengths are in thousandths of the field's diameter.
 DARKNESS_WEIGHT, EQUALISED_WEIGHT, DISTANCE_WEIGHT = 0.4, 0.2, 0.08  # beside vesselness, whose mean is 1

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import blur, disc, enlarge, shrink_inside, square
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.filters import blur, disc, enlarge, shrink_inside, square
+from retinagate.recognition.picture.images import Array
 
 GRAIN = 0.8  # sigma of the sensor's noise
 REFLEX = 6.0  # the bright line along an artery

@@ -10,13 +10,13 @@ import scipy.linalg
 from retinagate.evaluation.dataset import Pair
 from retinagate.evaluation.workers import Extracted, Workers
 from retinagate.recognition.comparison import overlays
-from retinagate.recognition.correlation import FEATURES, correlate
-from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import find_keypoints, unit_rows
-from retinagate.recognition.quantiser import BITS, Quantiser, describe_widely
-from retinagate.recognition.registration import terms
+from retinagate.recognition.matching.correlation import FEATURES, correlate
+from retinagate.recognition.matching.keypoints import find_keypoints, unit_rows
+from retinagate.recognition.matching.registration import terms
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.search.quantiser import BITS, Quantiser, describe_widely
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 DIMENSIONS, COARSE_DIMENSIONS = 96, 32
 LISTS = 4096

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from retinagate.errors import UnusableImage
-from retinagate.recognition.filters import square
-from retinagate.recognition.images import Array, thumbnail, white_level
+from retinagate.recognition.picture.filters import square
+from retinagate.recognition.picture.images import Array, thumbnail, white_level
 
 CORNER = 0.04  # side of the patches that show the surround, as a share of the frame's
 SURROUND_STEP = 0.12  # the field starts this far from the surround's level towards its own

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from retinagate.recognition.images import Array
-from retinagate.recognition.keypoints import Keypoints
-from retinagate.recognition.vessel_map import SIDE
+from retinagate.recognition.matching.keypoints import Keypoints
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.vessels.vessel_map import SIDE
 
 Warp = Array  # six complex weights of `terms`, which take a point of the first eye into the second
 

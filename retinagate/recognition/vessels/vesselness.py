@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from retinagate.recognition.filters import blur, enlarge, shrink
-from retinagate.recognition.images import Array
+from retinagate.recognition.picture.filters import blur, enlarge, shrink
+from retinagate.recognition.picture.images import Array
 
 FINE, COARSE = 1.3, 3.2  # sigmas, in thousandths of the field's diameter
 BLOB_PENALTY = 0.75  # of the curvature along the line

@@ -13,12 +13,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from retinagate.errors import UnfitModel, UsageError
 from retinagate.evaluation.dataset import Capture, genuine_pairs
-from retinagate.evaluation.examples import Examples, gather
-from retinagate.evaluation.quantiser_training import fit_quantiser
 from retinagate.evaluation.workers import Workers
-from retinagate.recognition.correlation import FEATURES
-from retinagate.recognition.images import Array
+from retinagate.recognition.matching.correlation import FEATURES
 from retinagate.recognition.model import EXTRACTOR, LDA, MANIFEST, QUANTISER, Lda, Tail
+from retinagate.recognition.picture.images import Array
+from retinagate.training.examples import Examples, gather
+from retinagate.training.quantiser import fit_quantiser
 
 MIN_PEOPLE, MIN_GENUINE = 10, 20
 ALIGNED = 0.08  # of "throughout"; a genuine pair below it failed to register, and teaches nothing

@@ -1,0 +1,1 @@
+"""Step 1: reading a picture, and finding the retina in it."""

@@ -1,0 +1,1 @@
+"""Steps 2 to 4: from the green channel to the vessel map."""

@@ -1,0 +1,1 @@
+"""Fits the models. The door uses nothing from here."""
