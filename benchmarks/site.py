@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks.data import crowd, decisions_until, open_store, populate, timed
 from retinagate.config import MqttConfig
 from retinagate.site import administration
-from retinagate.site.door import Door
-from retinagate.site.membership import save_role
+from retinagate.site.follower.follower import Follower
+from retinagate.site.state import save_role
 from retinagate.storage.store import Store
 from tests.site.helpers import Member
 from tests.storage.helpers import KEY
@@ -54,7 +54,7 @@ def follow(state_dir, role, port, heard):
     store = Store.open(state_dir, KEY)
     save_role(store, role)
     store.people.watch(lambda *_: heard.put(time.monotonic()))
-    Door(store, role, MqttConfig(host="127.0.0.1", port=port)).run(lambda: False)
+    Follower(store, role, MqttConfig(host="127.0.0.1", port=port)).run(lambda: False)
 
 
 def revocation(folder, broker, cleanup, people, doors):
@@ -65,7 +65,7 @@ def revocation(folder, broker, cleanup, people, doors):
     roles = [administration.invite(station.store, "station", f"door-{number}") for number in range(doors)]
     cleanup.callback(station.start().stop)
     first.join(station).start()
-    wait_until(lambda: first.peer.standing()["state"] == "current", "the first door", PATIENCE)
+    wait_until(lambda: first.peer.sync_status()["state"] == "current", "the first door", PATIENCE)
     first.stop()
     first.store.close()
 
@@ -79,7 +79,7 @@ def revocation(folder, broker, cleanup, people, doors):
     os.sync()  # or else the first revocation would wait for the copies to reach the disk
     slowest = []
     for number in range(REVOCATIONS):
-        wait_until(lambda: not station.peer.standing()["behind"], "every door", PATIENCE)
+        wait_until(lambda: not station.peer.sync_status()["behind"], "every door", PATIENCE)
         time.sleep(1)
         person_id, start = station.people.require(f"Person {number:06}"), time.monotonic()
         if number % 2:

@@ -9,11 +9,11 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tests.devices.stream import StreamCamera
 from tests.faults import disks, records
 from tests.faults.cameras import FAULTS, CameraTrial
 from tests.faults.kills import KillTrial
 from tests.faults.outages import OutageTrial
+from tests.hardware.stream import StreamCamera
 from tests.support.box import Box
 from tests.support.broker import Mosquitto, Subscriber
 

@@ -24,7 +24,7 @@ Seconds = Annotated[float, typer.Option(min=0.1, max=600, help="How long to hold
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """Show the cameras that are plugged in, with the name for the config and their modes."""
-    from retinagate.devices.v4l2 import list_cameras
+    from retinagate.hardware.camera.v4l2 import list_cameras
 
     cameras, lines = list_cameras(), []
     for camera in cameras:

@@ -26,7 +26,7 @@ def demo(
     if not (find_spec("amqtt") and find_spec("skimage")):
         raise UsageError("The demo needs its extra. In the checkout, run: pip install '.[demo]'")
     from retinagate.demo import tour
-    from retinagate.demo.door import demo_door
+    from retinagate.demo.box import demo_door
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # each must stop the daemon as well
         signal.signal(number, signal.default_int_handler)

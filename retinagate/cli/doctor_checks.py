@@ -14,9 +14,9 @@ from retinagate.cli.connection import ask
 from retinagate.config import Config, load_config
 from retinagate.daemon.calls.health import CONFLICTS, SITE_TROUBLE
 from retinagate.daemon.client import NoDaemon, call_daemon
-from retinagate.devices.clock import ClockSignals
-from retinagate.devices.sources import open_camera
 from retinagate.errors import RetinagateError
+from retinagate.hardware.camera.sources import open_camera
+from retinagate.hardware.clock import ClockSignals
 from retinagate.mqtt.connection import Connection
 from retinagate.recognition.model import shipped_model
 from retinagate.storage.keys import key_source, read_key
@@ -167,7 +167,7 @@ class Box:
     def relay(self) -> str | None:
         if not (door := self._config.door):
             return None
-        from retinagate.devices.gpio import check_lines, find_chip
+        from retinagate.hardware.gpio.chip import check_lines, find_chip
 
         with self._as_daemon():
             check_lines(chip := find_chip(door.chip), {name: line.line for name, line in door.lines.items()})

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from retinagate.access.clock import iso
 from retinagate.access.decision import Decision, Reason
-from retinagate.devices.signals import Signal
+from retinagate.hardware.gpio.signals import Signal
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from retinagate.access.attempt import FRAME_SPACING, LEAVING, MAX_DURATION, MAX_
 from retinagate.access.decision import Reason
 from retinagate.access.replay import fingerprint
 from retinagate.daemon.matcher import same_eye
-from retinagate.devices.camera import Frame
 from retinagate.errors import UnusableImage
+from retinagate.hardware.camera.frame import Frame
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.picture.presence import shows_eye

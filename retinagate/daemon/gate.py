@@ -23,7 +23,7 @@ from retinagate.storage.errors import DamagedRecord, StoreError
 from retinagate.storage.store import Store
 
 if TYPE_CHECKING:
-    from retinagate.devices.door import Door
+    from retinagate.hardware.gpio.lines import DoorLines
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Gate:
         self._lockout = Lockout(store.failures, time.monotonic())
         self.display = Display()
         self.tally = Tally()
-        self.door: Door | None = None
+        self.door: DoorLines | None = None
         self.publish: Callable[[dict[str, str]], None] = lambda decision: None
 
     def barrier(self) -> Reason | None:

@@ -13,7 +13,7 @@ from retinagate.daemon import display
 from retinagate.daemon.frames import Departure, FrameAttempts
 from retinagate.daemon.matcher import id_of
 from retinagate.daemon.shared_camera import SharedCamera
-from retinagate.devices.camera import Camera, Frame
+from retinagate.hardware.camera.frame import Camera, Frame
 from retinagate.recognition.lens import EYES, LensWatch
 from retinagate.recognition.template import Template
 from retinagate.storage.errors import StoreError

@@ -20,13 +20,13 @@ from retinagate.daemon.remote import Desk, Outbox
 from retinagate.daemon.service import Service
 from retinagate.daemon.systemd import notify
 from retinagate.daemon.upkeep import StatusPublisher, Upkeep
-from retinagate.devices.sources import open_camera
 from retinagate.errors import RetinagateError
+from retinagate.hardware.camera.sources import open_camera
 from retinagate.mqtt.reporter import Reporter
 from retinagate.storage.errors import StoreBusy
 
 if TYPE_CHECKING:
-    from retinagate.devices.contact import DoorEvent
+    from retinagate.hardware.gpio.contact import DoorEvent
 
 log = logging.getLogger(__name__)
 
@@ -129,10 +129,10 @@ class Daemon:
         log.info("Stopping")
 
     def _start_door(self, config: DoorConfig) -> None:
-        from retinagate.devices.door import Door  # gpiod is for Linux boxes with a relay only
+        from retinagate.hardware.gpio.lines import DoorLines  # gpiod is for Linux boxes with a relay only
 
         gate = self._service.gate
-        self._parts["door lines"] = door = Door(config, self._on_door_event)
+        self._parts["door lines"] = door = DoorLines(config, self._on_door_event)
         door.start()
         self._started.callback(door.stop)
         gate.door, gate.display.lamps = door, door.show

@@ -15,15 +15,15 @@ from retinagate.daemon.journal import Journal
 from retinagate.daemon.site import SiteMember
 from retinagate.daemon.time_limits import TimeLimits
 from retinagate.daemon.workers import Workers
-from retinagate.devices.clock import ClockSignals
 from retinagate.errors import RetinagateError
+from retinagate.hardware.clock import ClockSignals
 from retinagate.storage.keys import key_source, read_key
 from retinagate.storage.store import Store
 
 if TYPE_CHECKING:
     from retinagate.daemon.matcher import Matcher
     from retinagate.daemon.reader import Reader
-    from retinagate.devices.camera import Camera
+    from retinagate.hardware.camera.frame import Camera
     from retinagate.mqtt.link import Link
 
 
@@ -90,7 +90,7 @@ class Service:
             return
         if self.state != "stopped":
             raise RetinagateError("The daemon is still starting. Try again in a moment.")
-        from retinagate.devices.sources import open_camera
+        from retinagate.hardware.camera.sources import open_camera
 
         camera = open_camera(self.config.camera)
         camera.start()

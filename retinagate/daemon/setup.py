@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from retinagate.config import Config, parse_config
-from retinagate.devices.spool_folder import MARKER, prepare_spool
 from retinagate.errors import UsageError
+from retinagate.hardware.camera.spool_folder import MARKER, prepare_spool
 from retinagate.storage.errors import StoreBusy
 from retinagate.storage.files import make_private_folder, private_file
 from retinagate.storage.keys import create_key_file, key_source, read_key

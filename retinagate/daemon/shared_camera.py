@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from retinagate.devices.camera import Camera
 from retinagate.errors import RetinagateError
+from retinagate.hardware.camera.frame import Camera
 
 PATIENCE = 1.5  # s before a borrower is told why it waits
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from retinagate.site import conflicts
-from retinagate.site.membership import DoorRole, load_role
-from retinagate.site.progress import Progress, stored_door_standing
+from retinagate.site.state import DoorRole, load_role
+from retinagate.site.station import conflicts
+from retinagate.site.station.progress import Progress, stored_door_standing
 
 if TYPE_CHECKING:
     from retinagate.daemon.service import Service
@@ -43,12 +43,12 @@ class SiteMember:
         if role is None:
             return None
         if peer:  # asked twice a second, so it must not walk through everyone
-            standing = peer.standing()
+            standing = peer.sync_status()
         elif isinstance(role, DoorRole):
             standing = stored_door_standing(store, role)
         else:
             waiting = sum(entry.awaiting_update for entry in store.people.entries().values())
-            standing = Progress(store).standing(role, waiting)
+            standing = Progress(store).sync_status(role, waiting)
         if isinstance(role, DoorRole) and role.device_id != config.device_id:
             standing |= {"state": "renamed", "joined_as": role.device_id}
         return {
@@ -77,12 +77,12 @@ class SiteMember:
         role = load_role(store)
         if role is None or config.mqtt is None:
             return None
-        from retinagate.site.door import Door  # a box on its own loads none of this
-        from retinagate.site.station import Station
+        from retinagate.site.follower.follower import Follower  # a box on its own loads none of this
+        from retinagate.site.station.station import Station
 
         if isinstance(role, DoorRole):
             # Under another device_id it may be a copy, which would push the real door off the broker.
-            return Door(store, role, config.mqtt) if role.device_id == config.device_id else None
+            return Follower(store, role, config.mqtt) if role.device_id == config.device_id else None
         return Station(store, role, config.mqtt, config.device_id)
 
     def _wake(self) -> None:

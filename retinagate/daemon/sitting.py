@@ -12,8 +12,8 @@ from retinagate.access.decision import Outcome, Reason
 from retinagate.daemon.frames import Examine, FrameAttempts, Viewfinder, pixels_of
 from retinagate.daemon.protocol import Caller, CallerGone
 from retinagate.daemon.service import Service
-from retinagate.devices.camera import Camera, Frame
 from retinagate.errors import RetinagateError, UnusableImage
+from retinagate.hardware.camera.frame import Camera, Frame
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 import cv2
 
 from retinagate.access.decision import Outcome
+from retinagate.demo.box import DEVICE_ID, DemoDoor
 from retinagate.demo.broker import HOST
-from retinagate.demo.door import DEVICE_ID, DemoDoor
 from retinagate.errors import RetinagateError
 from retinagate.evaluation.simulation import recapture, sample_eye
 from retinagate.mqtt.topics import topic

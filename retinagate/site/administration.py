@@ -6,8 +6,6 @@ from typing import BinaryIO
 
 from retinagate.access.audit import Event, Kind
 from retinagate.errors import UsageError
-from retinagate.site.membership import DoorRole, StationRole, load_role, save_role
-from retinagate.site.position import knows, new_era
 from retinagate.site.replica import (
     forget_roster,
     has_roster,
@@ -16,6 +14,8 @@ from retinagate.site.replica import (
     set_standing,
 )
 from retinagate.site.revocations import Revocations
+from retinagate.site.state import DoorRole, StationRole, load_role, save_role
+from retinagate.site.wire.position import knows, new_era
 from retinagate.storage.errors import DamagedRecord, UnreadableFile
 from retinagate.storage.keys import new_key
 from retinagate.storage.passphrase import read_frames, write_frames

@@ -6,8 +6,8 @@ from itertools import islice
 from retinagate.access.person import Capture, Person
 from retinagate.mqtt.link import Link, Message
 from retinagate.site.replica import receive
-from retinagate.site.roster import Standing
-from retinagate.site.signing import Identity
+from retinagate.site.wire.roster import Standing
+from retinagate.site.wire.signing import Identity
 from retinagate.storage.store import Store
 
 WINDOW = 32  # records on their way at once

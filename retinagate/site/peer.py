@@ -14,8 +14,8 @@ from retinagate.access.person import Capture, Person
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.link import Link, Message
 from retinagate.site.fetcher import Fetcher
-from retinagate.site.record import open_record
-from retinagate.site.signing import Identity
+from retinagate.site.wire.record import open_record
+from retinagate.site.wire.signing import Identity
 from retinagate.storage.errors import StoreError
 from retinagate.storage.store import Store
 
@@ -78,7 +78,7 @@ class Peer(ABC):
             self._records.append(open_record(message.payload, self.identity, self.site_key))
 
     @abstractmethod
-    def standing(self) -> dict[str, Any]:
+    def sync_status(self) -> dict[str, Any]:
         """For `status`, from any thread."""
 
     @abstractmethod

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Capture, Person
-from retinagate.site.roster import Roster, Standing
-from retinagate.site.signing import Identity
+from retinagate.site.wire.roster import Roster, Standing
+from retinagate.site.wire.signing import Identity
 from retinagate.storage.errors import DamagedRecord
 from retinagate.storage.sealing import BrokenSeal
 from retinagate.storage.store import Store

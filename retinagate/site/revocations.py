@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from retinagate.site.membership import DoorRole, StationRole, load_role
-from retinagate.site.position import Position, knows
 from retinagate.site.replica import disable_here, disabled_here
+from retinagate.site.state import DoorRole, StationRole, load_role
+from retinagate.site.wire.position import Position, knows
 from retinagate.storage.store import Store
 
 

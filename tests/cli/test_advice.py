@@ -9,7 +9,7 @@ from retinagate.config import load_config
 from retinagate.daemon.calls.health import UNTRUSTED_CLOCK, current_status
 from retinagate.daemon.service import Service
 from retinagate.errors import RetinagateError
-from retinagate.site.membership import DoorRole, save_role
+from retinagate.site.state import DoorRole, save_role
 from tests.storage.helpers import enrol
 
 DOOR = DoorRole("station", "front-door", 1, "00" * 32, "00" * 32, "00" * 32)

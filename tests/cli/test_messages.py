@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from retinagate.site.membership import save_role
+from retinagate.site.state import save_role
 from tests.cli.test_advice import DOOR, opened
 from tests.cli.test_watch_and_demo import read_until
 from tests.storage.helpers import enrol

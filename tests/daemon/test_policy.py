@@ -72,7 +72,7 @@ def test_time_limits_wait_for_a_trusted_clock(make_box, tmp_path):
     box = make_box(settings=f'[clock]\nbattery_backed = false\nsynchronized_file = "{synchronised}"').start()
     if box.status()["clock_trusted"]:  # this machine's kernel is kept in time, which is proof enough
         box.stop()
-        box.start(command=patched("retinagate.devices.clock", "_kernel_is_synchronized = lambda: False"))
+        box.start(command=patched("retinagate.hardware.clock", "_kernel_is_synchronized = lambda: False"))
     box.enroll("Ada", 0, "--until", f"{day(9):%F}")
     box.enroll("Bea", 1)
     assert [box.answer(0), box.answer(1)] == ["clock_untrusted", "match"]

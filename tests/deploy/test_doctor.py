@@ -2,7 +2,7 @@ import os
 import sqlite3
 from contextlib import closing
 
-from tests.devices.wiring import RELAY, Wiring
+from tests.hardware.wiring import RELAY, Wiring
 
 
 def examine(box, expect, **options):

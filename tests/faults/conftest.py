@@ -1,7 +1,7 @@
 import pytest
 
-from tests.devices.stream import StreamCamera
-from tests.devices.wiring import Wiring
+from tests.hardware.stream import StreamCamera
+from tests.hardware.wiring import Wiring
 
 
 @pytest.fixture

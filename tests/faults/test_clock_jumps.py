@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.devices.wiring import RELAY
+from tests.hardware.wiring import RELAY
 from tests.mqtt.remote import request, send
 from tests.support.waiting import wait_until
 

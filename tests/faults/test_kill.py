@@ -2,8 +2,8 @@ import signal
 
 import pytest
 
-from tests.devices.wiring import RELAY
 from tests.faults.kills import KillTrial
+from tests.hardware.wiring import RELAY
 from tests.support.waiting import wait_until
 
 

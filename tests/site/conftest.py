@@ -1,7 +1,7 @@
 import pytest
 
 from retinagate.site import administration
-from retinagate.site import station as station_module
+from retinagate.site.station import station as station_module
 from tests.site.helpers import Member
 from tests.storage.helpers import enrol
 

@@ -5,9 +5,9 @@ import threading
 
 from retinagate.config import MqttConfig
 from retinagate.site import administration
-from retinagate.site.door import Door
-from retinagate.site.membership import DoorRole, load_role
-from retinagate.site.station import Station
+from retinagate.site.follower.follower import Follower
+from retinagate.site.state import DoorRole, load_role
+from retinagate.site.station.station import Station
 from retinagate.storage.backup import Backup, write_backup
 from retinagate.storage.store import Store
 from tests.storage.helpers import KEY
@@ -30,7 +30,7 @@ class Member:
     def start(self):
         role, self.stopping = load_role(self.store), threading.Event()
         if isinstance(role, DoorRole):
-            self.peer = Door(self.store, role, self.mqtt)
+            self.peer = Follower(self.store, role, self.mqtt)
         else:
             self.peer = Station(self.store, role, self.mqtt, self.device_id)
         self.people.watch(lambda *_: self.peer.wake.set())
@@ -70,8 +70,8 @@ class Member:
         wait_until(lambda: self.admits() == set(names), f"{self.device_id} to admit just {names[:5]}")
 
     def wait_for_state(self, state):
-        wait_until(lambda: self.peer.standing()["state"] == state, f"{self.device_id} to be {state}")
+        wait_until(lambda: self.peer.sync_status()["state"] == state, f"{self.device_id} to be {state}")
 
     def wait_for_doors(self, *behind):
         """At the station: until exactly these doors are behind."""
-        wait_until(lambda: self.peer.standing()["behind"] == list(behind), f"only {behind} to be behind")
+        wait_until(lambda: self.peer.sync_status()["behind"] == list(behind), f"only {behind} to be behind")

@@ -8,7 +8,8 @@ from retinagate.access.person import Capture, Person
 from retinagate.errors import UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.search.gallery import index_codes
-from retinagate.site import administration, conflicts
+from retinagate.site import administration
+from retinagate.site.station import conflicts
 from tests.storage.helpers import enrol
 from tests.support import eyes
 from tests.support.waiting import wait_until

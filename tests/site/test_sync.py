@@ -8,10 +8,10 @@ import pytest
 from retinagate.access.audit import Kind
 from retinagate.errors import UsageError
 from retinagate.site import administration
-from retinagate.site.membership import load_role
-from retinagate.site.record import open_record, seal_record, sign_record
-from retinagate.site.roster import Roster
-from retinagate.site.signing import Authority
+from retinagate.site.state import load_role
+from retinagate.site.wire.record import open_record, seal_record, sign_record
+from retinagate.site.wire.roster import Roster
+from retinagate.site.wire.signing import Authority
 from retinagate.storage.errors import DamagedRecord
 from tests.storage.helpers import capture, enrol, sql
 from tests.support.broker import Subscriber
@@ -116,7 +116,7 @@ def test_old_messages_undo_nothing_at_an_old_door_or_a_new_one(make, station, fr
     for door in (front, back):
         drained(door, subscriber)
         assert door.admits() == set()
-    assert back.peer.standing()["state"] == "joining"
+    assert back.peer.sync_status()["state"] == "joining"
     station.start().wait_for_doors()
     wait_until(lambda: len(back.people) == 1)
     assert back.admits() == set()
@@ -162,7 +162,7 @@ def test_a_returning_door_catches_up_from_the_broker_alone(station, front, mosqu
     station.people.remove(station.people.require("Ann"))
     enrol(station.store, "Cleo")
     wait_until(lambda: topic_of(station, "Cleo") in retained_people(mosquitto))
-    assert station.peer.standing()["doors"]["front"] == {"state": "behind", "online": False, "missing": 0}
+    assert station.peer.sync_status()["doors"]["front"] == {"state": "behind", "online": False, "missing": 0}
     station.stop()
     front.start().wait_to_admit("Bob", "Cleo")
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from retinagate.site.administration import read_invitation
-from retinagate.site.record import open_record, record_as_signed
-from retinagate.site.roster import Roster
+from retinagate.site.wire.record import open_record, record_as_signed
+from retinagate.site.wire.roster import Roster
 from tests.fixtures.make_format_1 import FOLDER
 from tests.support import eyes
 

@@ -10,8 +10,8 @@ from retinagate.daemon.frames import pixels_of
 from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
 from retinagate.daemon.sitting import POLL, Seconds, sitting
-from retinagate.devices.camera import Frame
 from retinagate.errors import RetinagateError, UnusableImage
+from retinagate.hardware.camera.frame import Frame
 from retinagate.recognition.extraction import assess
 from retinagate.recognition.picture.images import Array
 

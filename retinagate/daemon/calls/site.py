@@ -8,7 +8,8 @@ from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
 from retinagate.daemon.site import NO_BROKER
 from retinagate.errors import UsageError
-from retinagate.site import administration, conflicts
+from retinagate.site import administration
+from retinagate.site.station import conflicts
 from retinagate.storage.files import writing_to
 from retinagate.storage.passphrase import check_passphrase
 
@@ -62,7 +63,7 @@ def join(service: Service, caller: Caller, passphrase: str, erase: bool = False)
 
 @call()
 def leave(service: Service, caller: Caller) -> None:
-    from retinagate.site.door import announce_leaving  # a box on its own loads none of this
+    from retinagate.site.follower.follower import announce_leaving  # a box on its own loads none of this
 
     with service.site.paused():
         role = administration.leave(service.store, caller.actor)

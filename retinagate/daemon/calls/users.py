@@ -18,8 +18,8 @@ from retinagate.config import check_device_id
 from retinagate.daemon.protocol import Caller, call
 from retinagate.daemon.service import Service
 from retinagate.errors import UsageError
-from retinagate.site import conflicts
-from retinagate.site.membership import DoorRole, load_role
+from retinagate.site.state import DoorRole, load_role
+from retinagate.site.station import conflicts
 from retinagate.storage.errors import UnknownPerson
 
 Json = dict[str, Any]

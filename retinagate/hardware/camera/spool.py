@@ -10,17 +10,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from retinagate.devices.camera import MAX_FRAME_AGE, CameraHealth, Frame
-from retinagate.devices.feeds import is_image_name
-from retinagate.devices.folder_watch import FolderWatch
-from retinagate.devices.spool_folder import check_spool
+from inotify_simple import INotify, flags
+
 from retinagate.errors import UnusableImage, UsageError
+from retinagate.hardware.camera.feeds import is_image_name
+from retinagate.hardware.camera.frame import MAX_FRAME_AGE, CameraHealth, Frame
+from retinagate.hardware.camera.spool_folder import check_spool
 from retinagate.recognition.picture.images import IMAGE_SUFFIXES, read_image
 
 log = logging.getLogger(__name__)
 
 RESCAN = 0.1  # s; network file systems send no events
 SETTLE = 2.0  # s that an undecodable file may rest before its writer counts as done
+_EVENTS = flags.MODIFY | flags.CLOSE_WRITE | flags.MOVED_FROM | flags.MOVED_TO | flags.DELETE
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class SpoolCamera:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
-        self._watch: FolderWatch | None = None
+        self._watch: INotify | None = None
+        self._being_written: set[str] = set()
         self._waiting: dict[str, _Waiting] = {}
         self._last_scan = self._next_scan = -math.inf
         self._queued: Iterator[Frame] = iter(())  # what the last scan found, each taken when asked for
@@ -50,7 +53,7 @@ class SpoolCamera:
         with suppress(OSError):
             check_spool(self._folder)
             self._health = CameraHealth("ok")
-        self._watch = FolderWatch(self._folder)
+        self._watch = INotify()
 
     def stop(self) -> None:
         with self._lock:
@@ -69,13 +72,20 @@ class SpoolCamera:
                 remaining = deadline - time.monotonic()
                 if frame or remaining <= 0:
                     return frame
-                self._watch.wait(min(RESCAN, remaining))
+                self._await_change(self._watch, min(RESCAN, remaining))
         return None
 
-    def _look(self, watch: FolderWatch) -> Frame | None:
+    def _await_change(self, watch: INotify, timeout: float) -> None:
+        for event in watch.read(math.ceil(timeout * 1000)):
+            if event.mask & flags.MODIFY:
+                self._being_written.add(event.name)
+            else:
+                self._being_written.discard(event.name)
+
+    def _look(self, watch: INotify) -> Frame | None:
         try:
             check_spool(self._folder)
-            watch.renew()
+            watch.add_watch(self._folder, _EVENTS)  # each time, since it may have been made again
             # A scan for each file would make a heap of them take quadratic time.
             frame = next(self._queued, None) if time.monotonic() < self._next_scan else None
             if frame is None:
@@ -129,12 +139,12 @@ class SpoolCamera:
         arrived = time.monotonic() - max(age, 0) if age > -1 else -math.inf
         return _Waiting(_version(status), max(arrived, self._last_scan))
 
-    def _take(self, name: str, watch: FolderWatch) -> Frame | None:
+    def _take(self, name: str, watch: INotify) -> Frame | None:
         """Remove the file and give its picture, unless it may still grow."""
         waiting, path = self._waiting[name], self._folder / name
         rested = time.monotonic() - waiting.arrived
-        watch.wait(0)
-        if name in watch.being_written and rested < 2 * MAX_FRAME_AGE:
+        self._await_change(watch, 0)
+        if name in self._being_written and rested < 2 * MAX_FRAME_AGE:
             return None
         image, refusal = None, waiting.refusal
         if refusal is None and rested > MAX_FRAME_AGE:

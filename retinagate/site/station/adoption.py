@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from retinagate.access.audit import Event, Kind
-from retinagate.site import conflicts
-from retinagate.site.membership import StationRole, save_role
-from retinagate.site.position import covers, knows, new_era, position_of
 from retinagate.site.replica import ACTOR, set_standing
-from retinagate.site.roster import Roster
+from retinagate.site.state import StationRole, save_role
+from retinagate.site.station import conflicts
+from retinagate.site.wire.position import covers, knows, new_era, position_of
+from retinagate.site.wire.roster import Roster
 from retinagate.storage.store import Store
 
 

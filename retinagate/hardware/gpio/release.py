@@ -1,11 +1,11 @@
-"""`python -m retinagate.devices.release`: systemd's last word after the service ends, however it ended."""
+"""systemd runs this module after the service has ended, however it ended."""
 
 import sys
 
 from retinagate.config import load_config
-from retinagate.devices.gpio import find_chip
-from retinagate.devices.relay import force_release
 from retinagate.errors import RetinagateError
+from retinagate.hardware.gpio.chip import find_chip
+from retinagate.hardware.gpio.relay import force_release
 
 
 def release_outputs() -> None:

@@ -14,14 +14,14 @@ from retinagate.errors import RetinagateError
 from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection
 from retinagate.mqtt.link import Link, Message
 from retinagate.site import replica
-from retinagate.site.membership import DoorRole, save_role
 from retinagate.site.peer import Peer, Timer
-from retinagate.site.position import Position, covers, knows
-from retinagate.site.progress import door_standing, stored_door_standing
-from retinagate.site.record import record_as_signed, seal_record
-from retinagate.site.report import Report
-from retinagate.site.roster import Roster, Standing
-from retinagate.site.signing import Rejected
+from retinagate.site.state import DoorRole, save_role
+from retinagate.site.station.progress import door_standing, stored_door_standing
+from retinagate.site.wire.position import Position, covers, knows
+from retinagate.site.wire.record import record_as_signed, seal_record
+from retinagate.site.wire.report import DoorReport
+from retinagate.site.wire.roster import Roster, Standing
+from retinagate.site.wire.signing import Rejected
 from retinagate.storage.errors import DamagedRecord
 from retinagate.storage.store import Store
 
@@ -29,7 +29,7 @@ from retinagate.storage.store import Store
 def announce_leaving(role: DoorRole, mqtt: MqttConfig) -> bool:
     """Whether the broker has taken the door's last report, which it keeps for the station."""
     topic = role.identity.topics.door(role.device_id, "report")
-    report = Report((), 0, left=True).seal(bytes.fromhex(role.door_key))
+    report = DoorReport((), 0, left=True).seal(bytes.fromhex(role.door_key))
     connection = Connection(mqtt, f"retinagate-{role.device_id}-site", None, lambda message: None)
     with suppress(RetinagateError), closing(connection):
         connection.open()
@@ -38,7 +38,7 @@ def announce_leaving(role: DoorRole, mqtt: MqttConfig) -> bool:
     return False
 
 
-class Door(Peer):
+class Follower(Peer):
     def __init__(self, store: Store, role: DoorRole, mqtt: MqttConfig) -> None:
         self._presence = role.identity.topics.door(role.device_id, "availability")
         will = Message(self._presence, b"offline", retained=True)
@@ -52,14 +52,14 @@ class Door(Peer):
         self._echo = ""
         self._connection: object = None
         self._prepared = False
-        self._reported: Report | None = None
+        self._reported: DoorReport | None = None
         self._progress, self._heartbeat, self._knock = Timer(0.5), Timer(10), Timer(1)
         self._handover, self._refresh = Timer(1), Timer(30)
         self.listen(self.topics.roster, self._on_roster)
         self.listen(self.topics.answer(role.device_id), self._on_answer)
         self.listen(self.topics.station("call"), self._on_call)
 
-    def standing(self) -> dict[str, Any]:
+    def sync_status(self) -> dict[str, Any]:
         if not self._prepared:
             return stored_door_standing(self.store, self._role)
         return door_standing(self._role, self._roster, len(self.fetcher.wanted))
@@ -197,10 +197,10 @@ class Door(Peer):
                     self.store.people.discard(person_id, replica.ACTOR)
         self._want_missing(damaged)
 
-    def _report(self) -> Report:
+    def _report(self) -> DoorReport:
         if self._roster is None:
-            return Report((), 0, self._echo, self._nonce)
-        return Report(self._roster.position, len(self.fetcher.wanted), self._echo)
+            return DoorReport((), 0, self._echo, self._nonce)
+        return DoorReport(self._roster.position, len(self.fetcher.wanted), self._echo)
 
     def _keep_station_informed(self) -> None:
         report, last = self._report(), self._reported

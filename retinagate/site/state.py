@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
-from retinagate.site.position import Position, position_of
-from retinagate.site.signing import Authority, Identity
+from retinagate.site.wire.position import Position, position_of
+from retinagate.site.wire.signing import Authority, Identity
 from retinagate.storage.store import Store
 
 

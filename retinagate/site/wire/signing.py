@@ -1,4 +1,4 @@
-"""The site's keys, and the station's signature on whatever it says."""
+"""The site's keys and topics, and the station's signature on whatever it says."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,7 +6,6 @@ from functools import cached_property
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from retinagate.site.topics import Topics
 from retinagate.storage.sealing import derive
 
 FORMAT = b"\x01"  # leads every binary message
@@ -15,6 +14,26 @@ SIGNATURE_BYTES = 64
 
 class Rejected(ValueError):
     """A message that is forged, damaged, of another format, or not for this reader."""
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Only the station may write under station/, and each door only under its own name."""
+
+    site: str
+
+    def station(self, name: str) -> str:
+        return f"retinagate-site/{self.site}/station/{name}"
+
+    def door(self, device_id: str, name: str) -> str:
+        return f"retinagate-site/{self.site}/doors/{device_id}/{name}"
+
+    @property
+    def roster(self) -> str:
+        return self.station("list")
+
+    def answer(self, device_id: str) -> str:
+        return self.station(f"answers/{device_id}")
 
 
 @dataclass(frozen=True)
@@ -30,7 +49,7 @@ class Identity:
 
     def person_topic(self, person_id: str) -> str:
         """Under a label, since the audit topic gives a person's id beside their name."""
-        return self.topics.person(derive(self.label_key, person_id)[:16].hex())
+        return self.topics.station(f"people/{derive(self.label_key, person_id)[:16].hex()}")
 
     def verify(self, purpose: str, signed: bytes) -> bytes:
         signature, content = signed[1 : 1 + SIGNATURE_BYTES], signed[1 + SIGNATURE_BYTES :]

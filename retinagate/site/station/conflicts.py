@@ -8,9 +8,9 @@ from typing import Any
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Person
 from retinagate.errors import UsageError
-from retinagate.site.clashes import find_clashes
-from retinagate.site.position import Position, knows
 from retinagate.site.replica import ACTOR, set_standing
+from retinagate.site.station.clashes import find_clashes
+from retinagate.site.wire.position import Position, knows
 from retinagate.storage.sealing import BrokenSeal
 from retinagate.storage.store import Store
 

@@ -7,16 +7,16 @@ from typing import Any
 from retinagate.config import MqttConfig
 from retinagate.mqtt.link import Link, Message
 from retinagate.site.administration import require_station, resume
-from retinagate.site.adoption import adopt
-from retinagate.site.conflicts import check_arrivals
-from retinagate.site.membership import StationRole
 from retinagate.site.peer import Peer, Timer
-from retinagate.site.position import covers
-from retinagate.site.progress import Progress
-from retinagate.site.publisher import Interrupted, Publisher
 from retinagate.site.replica import ACTOR
-from retinagate.site.report import Report, open_report
-from retinagate.site.roster import Roster
+from retinagate.site.state import StationRole
+from retinagate.site.station.adoption import adopt
+from retinagate.site.station.conflicts import check_arrivals
+from retinagate.site.station.progress import Progress
+from retinagate.site.station.publisher import Interrupted, Publisher
+from retinagate.site.wire.position import covers
+from retinagate.site.wire.report import DoorReport, open_report
+from retinagate.site.wire.roster import Roster
 from retinagate.storage.directory import Entry
 from retinagate.storage.sealing import encode
 from retinagate.storage.store import Store
@@ -58,8 +58,8 @@ class Station(Peer):
             return super().problem or "The broker does not keep the station's list. Check its ACL."
         return super().problem
 
-    def standing(self) -> dict[str, Any]:
-        return self.progress.standing(require_station(self.store), len(self.fetcher.wanted))
+    def sync_status(self) -> dict[str, Any]:
+        return self.progress.sync_status(require_station(self.store), len(self.fetcher.wanted))
 
     def site_key(self, number: int) -> bytes:
         return self._authority.site_key(number)
@@ -201,7 +201,7 @@ class Station(Peer):
         if (report := self._open(message, require_station(self.store))) and self._publisher:
             self._publisher.serve(report.wants)
 
-    def _open(self, message: Message, role: StationRole) -> Report | None:
+    def _open(self, message: Message, role: StationRole) -> DoorReport | None:
         if (door := _sender(message)) not in role.doors:
             return None
         return open_report(message.payload, self._authority.door_key(door, role.doors[door]))

@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 
-from retinagate.devices.gpio import GpioFault, claim, level, output
+from retinagate.hardware.gpio.chip import GpioFault, claim, level, output
 
 
 def keep(chip: str, line: int, active: str) -> None:

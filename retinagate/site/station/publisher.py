@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from retinagate.mqtt.connection import Connection, Receipt
-from retinagate.site.record import seal_record, sign_record
-from retinagate.site.roster import Roster
-from retinagate.site.signing import Authority
+from retinagate.site.wire.record import seal_record, sign_record
+from retinagate.site.wire.roster import Roster
+from retinagate.site.wire.signing import Authority
 from retinagate.storage.errors import DamagedRecord
 from retinagate.storage.store import Store
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from retinagate.config import CameraConfig
-from retinagate.devices import live
-from retinagate.devices.live import LiveCamera
-from retinagate.devices.sources import open_camera
-from tests.devices.stream import StreamCamera
+from retinagate.hardware.camera import live
+from retinagate.hardware.camera.live import LiveCamera
+from retinagate.hardware.camera.sources import open_camera
+from tests.hardware.stream import StreamCamera
 from tests.support import eyes
 from tests.support.waiting import DEADLINE, wait_until
 

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from retinagate.site.membership import DoorRole, StationRole
 from retinagate.site.replica import load_roster
-from retinagate.site.report import Report
-from retinagate.site.roster import Roster
+from retinagate.site.state import DoorRole, StationRole
+from retinagate.site.wire.report import DoorReport
+from retinagate.site.wire.roster import Roster
 from retinagate.storage.sealing import BrokenSeal
 from retinagate.storage.store import Store
 
@@ -23,7 +23,7 @@ class Progress:
             self._heard = dict(store.ledger.document(_DOCUMENT) or {})
         self._saved = dict(self._heard)
 
-    def note(self, invitation: int, report: Report) -> None:
+    def note(self, invitation: int, report: DoorReport) -> None:
         self._heard[str(invitation)] = [] if report.left else [list(report.position), report.missing]
 
     def save(self) -> None:
@@ -45,7 +45,7 @@ class Progress:
             doors[door] = {"state": state, "online": door in self.online, "missing": missing}
         return doors
 
-    def standing(self, role: StationRole, missing: int) -> dict[str, Any]:
+    def sync_status(self, role: StationRole, missing: int) -> dict[str, Any]:
         doors = self.doors(role)
         behind = [door for door, known in doors.items() if known["state"] != "current"]
         state = "adopting" if role.adopting else "behind" if missing else "current"

@@ -9,12 +9,12 @@ import gpiod
 import pytest
 
 from retinagate.config import parse_config
-from retinagate.devices import gpio
-from retinagate.devices.contact import ContactWatch
-from retinagate.devices.door import Door
-from retinagate.devices.signals import PATTERNS, active_outputs
-from tests.devices.fake_gpio import sitecustomize as fake
-from tests.devices.wiring import AMBER, BUZZER, CONTACT, EXIT_BUTTON, GREEN, RED, RELAY, Wiring
+from retinagate.hardware.gpio import chip
+from retinagate.hardware.gpio.contact import ContactWatch
+from retinagate.hardware.gpio.lines import DoorLines
+from retinagate.hardware.gpio.signals import PATTERNS, active_outputs
+from tests.hardware.fake_gpio import sitecustomize as fake
+from tests.hardware.wiring import AMBER, BUZZER, CONTACT, EXIT_BUTTON, GREEN, RED, RELAY, Wiring
 from tests.support.waiting import wait_until
 
 BOX = 'device_id = "d"\n[camera]\nsource = "/dev/null"\n'
@@ -33,7 +33,7 @@ def start_door(wiring):
     doors = []
 
     def start(settings="", on_event=lambda event: None):
-        doors.append(Door(parse_config(BOX + wiring.settings(settings), wiring.folder).door, on_event))
+        doors.append(DoorLines(parse_config(BOX + wiring.settings(settings), wiring.folder).door, on_event))
         doors[-1].start()
         return doors[-1]
 
@@ -55,15 +55,15 @@ def test_the_fake_has_the_real_signatures(copy, real):
 
 
 def test_the_real_library_refuses_a_missing_chip_in_words(tmp_path):
-    with pytest.raises(gpio.GpioFault, match=r"line 4 .*No such file"):
-        gpio.claim(str(tmp_path / "gpiochip9"), {4: gpio.output("low")})
+    with pytest.raises(chip.GpioFault, match=r"line 4 .*No such file"):
+        chip.claim(str(tmp_path / "gpiochip9"), {4: chip.output("low")})
 
 
 def test_a_chip_is_found_by_its_label(wiring, monkeypatch):
-    monkeypatch.setattr(gpio, "DEVICES", wiring.folder.parent)
-    assert Path(gpio.find_chip("test-chip")) == wiring.folder
-    with pytest.raises(gpio.GpioFault, match="Found: test-chip"):
-        gpio.find_chip("other")
+    monkeypatch.setattr(chip, "DEVICES", wiring.folder.parent)
+    assert Path(chip.find_chip("test-chip")) == wiring.folder
+    with pytest.raises(chip.GpioFault, match="Found: test-chip"):
+        chip.find_chip("other")
 
 
 def test_starting_and_stopping_never_touch_the_lock(wiring, start_door):
@@ -77,7 +77,7 @@ def test_a_pulse_ends_by_itself(wiring, start_door):
     wait_until(lambda: wiring.history(RELAY) == "101")
 
 
-@pytest.mark.parametrize("end", [Door.lock, Door.stop])
+@pytest.mark.parametrize("end", [DoorLines.lock, DoorLines.stop])
 def test_a_pulse_can_be_cut_short(wiring, start_door, end):
     door = start_door("pulse_seconds = 30")
     door.pulse()
@@ -93,13 +93,13 @@ def test_the_relay_is_released_when_its_keeper_fails(wiring, start_door, how):
     os.kill(wiring.owner(RELAY), how)
     wait_until(lambda: not door.alive)
     assert not wiring.unlocked
-    with pytest.raises(gpio.GpioFault):
+    with pytest.raises(chip.GpioFault):
         door.pulse()
 
 
 def test_a_line_in_use_is_a_clear_fault(start_door):
     start_door()
-    with pytest.raises(gpio.GpioFault, match="busy"):
+    with pytest.raises(chip.GpioFault, match="busy"):
         start_door()
 
 
@@ -108,7 +108,7 @@ def test_the_last_word_releases_what_everyone_left_active(wiring, tmp_path):
     wiring.set(BUZZER, 1)
     (tmp_path / "c.toml").write_text(BOX + wiring.settings())
     environment = os.environ | {"RETINAGATE_CONFIG": str(tmp_path / "c.toml")}
-    subprocess.run([sys.executable, "-m", "retinagate.devices.release"], env=environment, check=True)
+    subprocess.run([sys.executable, "-m", "retinagate.hardware.gpio.release"], env=environment, check=True)
     assert not wiring.unlocked
     assert not wiring.high(BUZZER)
 

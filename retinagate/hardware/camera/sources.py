@@ -3,10 +3,10 @@
 from functools import partial
 
 from retinagate.config import CameraConfig
-from retinagate.devices.camera import Camera
-from retinagate.devices.feeds import read_device, read_replay, read_stream
-from retinagate.devices.live import LiveCamera
-from retinagate.devices.spool import SpoolCamera
+from retinagate.hardware.camera.feeds import read_device, read_replay, read_stream
+from retinagate.hardware.camera.frame import Camera
+from retinagate.hardware.camera.live import LiveCamera
+from retinagate.hardware.camera.spool import SpoolCamera
 
 
 def open_camera(config: CameraConfig) -> Camera:

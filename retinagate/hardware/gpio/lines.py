@@ -10,10 +10,10 @@ from typing import Literal
 import gpiod
 
 from retinagate.config import DoorConfig, InputLine
-from retinagate.devices.contact import ContactWatch, DoorEvent
-from retinagate.devices.gpio import GpioFault, claim, find_chip, level, output, switch
-from retinagate.devices.relay import Relay
-from retinagate.devices.signals import RESULT_SECONDS, RESULTS, Signal, active_outputs
+from retinagate.hardware.gpio.chip import GpioFault, claim, find_chip, level, output, switch
+from retinagate.hardware.gpio.contact import ContactWatch, DoorEvent
+from retinagate.hardware.gpio.relay import Relay
+from retinagate.hardware.gpio.signals import RESULT_SECONDS, RESULTS, Signal, active_outputs
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ TICK = 0.025  # s; an input counts once two ticks agree, as the kernel debounces
 RELAY_CHECK = 0.25  # s between signs of life from the relay's keeper
 
 
-class Door:
+class DoorLines:
     """`on_event` runs on the door's own thread; its exceptions are logged."""
 
     def __init__(self, config: DoorConfig, on_event: Callable[[DoorEvent], None]) -> None:

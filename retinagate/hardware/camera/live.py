@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from retinagate.devices.camera import CameraHealth, CameraState, Frame
-from retinagate.devices.feeds import CameraMissing, Feed
+from retinagate.hardware.camera.feeds import CameraMissing, Feed
+from retinagate.hardware.camera.frame import CameraHealth, CameraState, Frame
 from retinagate.recognition.picture.presence import shows_eye
 
 SILENCE = 3.0  # s without a new picture is a fault; leaves 2 s of the promised 5 to report it

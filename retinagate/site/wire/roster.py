@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from retinagate.site.position import Position, knows
-from retinagate.site.signing import Authority, Identity
+from retinagate.site.wire.position import Position, knows
+from retinagate.site.wire.signing import Authority, Identity
 from retinagate.storage.sealing import Sealer, encode, pack, unpack
 
 Standing = tuple[int, bool]  # version, enabled

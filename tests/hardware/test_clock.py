@@ -3,7 +3,7 @@ import time
 import pytest
 
 from retinagate.config import ClockConfig
-from retinagate.devices import clock
+from retinagate.hardware import clock
 
 
 def test_one_synchronisation_counts_from_then_on(tmp_path, monkeypatch):

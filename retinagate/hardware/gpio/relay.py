@@ -10,7 +10,8 @@ import time
 from contextlib import suppress
 
 from retinagate.config import OutputLine
-from retinagate.devices.gpio import GpioFault, claim, output
+from retinagate.hardware.gpio import relay_keeper
+from retinagate.hardware.gpio.chip import GpioFault, claim, output
 
 START_TIMEOUT = 20.0  # s
 ANSWER_TIMEOUT = 2.0  # s
@@ -30,7 +31,14 @@ class Relay:
         self._channel, far_end = socket.socketpair()
         with far_end:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-Pm", "retinagate.devices.relay_keeper", chip, str(line.line), line.active],
+                [
+                    sys.executable,
+                    "-Pm",
+                    relay_keeper.__name__,
+                    chip,
+                    str(line.line),
+                    line.active,
+                ],
                 stdin=far_end.fileno(),
                 stdout=far_end.fileno(),
                 start_new_session=True,  # Ctrl-Z must not stop it along with the daemon

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 import pytest
 
-from retinagate.devices import spool
-from retinagate.devices.spool import SpoolCamera
-from retinagate.devices.spool_folder import MARKER, prepare_spool
 from retinagate.errors import UsageError
+from retinagate.hardware.camera import spool
+from retinagate.hardware.camera.spool import SpoolCamera
+from retinagate.hardware.camera.spool_folder import MARKER, prepare_spool
 from tests.support.waiting import DEADLINE
 
 

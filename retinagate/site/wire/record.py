@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from retinagate.access.person import Capture, Person
-from retinagate.site.signing import FORMAT, SIGNATURE_BYTES, Authority, Identity, Rejected
+from retinagate.site.wire.signing import FORMAT, SIGNATURE_BYTES, Authority, Identity, Rejected
 from retinagate.storage.sealing import Sealer, encode, pack, unpack
 
 _HEAD = len(FORMAT) + 8  # bytes: the format, and the number of the site key

@@ -5,7 +5,7 @@ import pytest
 
 from retinagate import compare, extract
 from retinagate.recognition.picture.images import read_image
-from tests.devices.stream import StreamCamera
+from tests.hardware.stream import StreamCamera
 from tests.support import eyes
 from tests.support.box import retinagate
 from tests.support.waiting import wait_until

@@ -1,0 +1,1 @@
+"""Picture sources: a device, a stream, a recording or a spool folder."""

@@ -1,0 +1,1 @@
+"""The door's wiring: relay, contact, exit button, lamps and buzzer."""

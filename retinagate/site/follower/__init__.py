@@ -1,0 +1,1 @@
+"""A door that follows its station's list."""

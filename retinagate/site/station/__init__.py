@@ -1,0 +1,1 @@
+"""The box that enrols people and signs the list."""

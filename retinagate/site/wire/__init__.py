@@ -1,0 +1,1 @@
+"""The signed and encrypted messages of a site. Nothing here touches a store or a broker."""
