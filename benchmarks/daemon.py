@@ -23,7 +23,7 @@ import numpy as np
 from benchmarks.data import open_store, populate
 from benchmarks.galleries import synthetic_templates
 from retinagate.access.person import Capture, Person
-from retinagate.daemon.matcher import Matcher
+from retinagate.door.matcher import Matcher
 from retinagate.errors import UnusableImage
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.picture.images import read_image

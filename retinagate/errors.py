@@ -27,6 +27,10 @@ class UnusableImage(RetinagateError):
         self.code = code
 
 
+class CallerGone(RetinagateError):
+    """The client hung up, so nobody waits for the answer."""
+
+
 class DamagedTemplate(RetinagateError):
     """Bytes that are not a template of a format that this version reads."""
 

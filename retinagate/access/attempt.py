@@ -39,21 +39,12 @@ class _Stay(Generic[T]):
 
 
 class Attempts(Generic[T]):
-    """Call `nothing`, `unusable` or `eye` for each frame; one call for each eye returns its finding.
+    """Call `nothing`, `unusable` or `eye` for each frame, and then `take_finding`."""
 
-    `examine` gives the id of the person whom a template matches, None for nobody, or a Reason to end
-    the attempt without comparing (lockdown, lockout, no claim). `same_eye` compares two templates.
-    `seen` says whether a fingerprint belongs to an enrolment or an earlier attempt.
-    """
-
-    def __init__(
-        self,
-        examine: Callable[[T], str | Reason | None],
-        same_eye: Callable[[T, T], bool],
-        seen: Callable[[bytes], bool],
-    ) -> None:
-        self._examine, self._same_eye, self._seen = examine, same_eye, seen
+    def __init__(self, same_eye: Callable[[T, T], bool]) -> None:
+        self._same_eye = same_eye
         self._stay: _Stay[T] | None = None
+        self._finding: Finding | None = None
 
     @property
     def present(self) -> bool:
@@ -75,48 +66,60 @@ class Attempts(Generic[T]):
         self._stay.last_seen = now
         return False
 
-    def nothing(self, now: float) -> Finding | None:
-        stay = self._stay
-        if stay is None or now - stay.last_seen < LEAVING:
-            return None
-        if not stay.compared and stay.last_seen - stay.arrived < GLIMPSE:
-            self.abandon()
-        return self.finish()
+    def nothing(self, now: float) -> None:
+        if (stay := self._stay) and now - stay.last_seen >= LEAVING:
+            if not stay.compared and stay.last_seen - stay.arrived < GLIMPSE:
+                self.abandon()
+            self.finish()
 
-    def unusable(self, code: str, now: float) -> Finding | None:
+    def unusable(self, code: str, now: float) -> None:
         stay = self._arrive(now)
         stay.trouble = Reason(code)
         if stay.finding is not None:
             stay.last_examined = now
-            return None
-        return self._give_up(stay) if now - stay.arrived >= MAX_DURATION else None
+        elif now - stay.arrived >= MAX_DURATION:
+            self._give_up(stay)
 
-    def eye(self, template: T, picture: bytes, now: float) -> Finding | None:
+    def eye(self, template: T, picture: bytes, now: float) -> bool:
+        """If True, compare the template with the enrolled ones and pass the result to `note`."""
         stay = self._arrive(now)
         if stay.finding is not None:
             stay.last_examined = now
             if not self._is_newcomer(stay, template):
-                return None
+                return False
             stay = self._stay = _Stay(now, now, follows=stay.finding.person_id or stay.follows)
         stay.last_examined = now
         if picture in stay.pictures:  # a stream may repeat a frame
-            return self._give_up(stay) if now - stay.arrived >= MAX_DURATION else None
-        found = Reason.REPLAY if self._seen(picture) else self._examine(template)
+            if now - stay.arrived >= MAX_DURATION:
+                self._give_up(stay)
+            return False
         stay.compared.append(template)
-        if isinstance(found, Reason):
-            return self._conclude(stay, found, last_picture=picture)
         stay.pictures.append(picture)
-        if found is not None:
-            finding = self._conclude(stay, Reason.MATCH, found)
-            return None if found == stay.follows else finding
-        if len(stay.compared) >= MAX_FRAMES or now - stay.arrived >= MAX_DURATION:
-            return self._give_up(stay)
-        return None
+        return True
 
-    def finish(self) -> Finding | None:
+    def note(self, found: str | Reason | None) -> None:
+        """The id of the person who matched, None for nobody, or the reason why nothing was compared."""
+        stay = self._stay
+        assert stay, "`eye` comes first"
+        if isinstance(found, Reason):
+            self._conclude(stay, found)
+        elif found is not None:
+            self._conclude(stay, Reason.MATCH, found)
+            if found == stay.follows:  # they never left, and have had their decision
+                self._finding = None
+        elif len(stay.compared) >= MAX_FRAMES or stay.last_examined - stay.arrived >= MAX_DURATION:
+            self._give_up(stay)
+
+    def finish(self) -> None:
         """The eye has left, or the one picture of a spooled file has been given."""
         stay, self._stay = self._stay, None
-        return self._give_up(stay) if stay and stay.finding is None else None
+        if stay and stay.finding is None:
+            self._give_up(stay)
+
+    def take_finding(self) -> Finding | None:
+        """Each eye's finding is given out once."""
+        finding, self._finding = self._finding, None
+        return finding
 
     def blind(self, now: float) -> None:
         """The camera is out. Old frames decide nothing, and a lingering eye was not seen to leave."""
@@ -127,7 +130,7 @@ class Attempts(Generic[T]):
 
     def abandon(self) -> None:
         """Forget the eye without a finding."""
-        self._stay = None
+        self._stay = self._finding = None
 
     def _arrive(self, now: float) -> _Stay[T]:
         if self._stay is None:
@@ -146,11 +149,8 @@ class Attempts(Generic[T]):
             stay.newcomer = [template]
         return len(stay.newcomer) >= NEWCOMER_FRAMES
 
-    def _give_up(self, stay: _Stay[T]) -> Finding:
-        return self._conclude(stay, Reason.NO_MATCH if stay.compared else stay.trouble)
+    def _give_up(self, stay: _Stay[T]) -> None:
+        self._conclude(stay, Reason.NO_MATCH if stay.compared else stay.trouble)
 
-    def _conclude(
-        self, stay: _Stay[T], reason: Reason, person_id: str | None = None, last_picture: bytes = b""
-    ) -> Finding:
-        stay.finding = Finding(reason, person_id, tuple(filter(None, [*stay.pictures, last_picture])))
-        return stay.finding
+    def _conclude(self, stay: _Stay[T], reason: Reason, person_id: str | None = None) -> None:
+        self._finding = stay.finding = Finding(reason, person_id, tuple(stay.pictures))

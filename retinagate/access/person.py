@@ -63,19 +63,9 @@ class Person:
     account: str | None = None  # the login that this person may open at a terminal
     doors: frozenset[str] | None = None  # device ids; None means every door
 
-    # The store and the site keep these.
-    version: int = 0
-    disabled_here: bool = False  # at this door of a site, whatever the station says
-    awaiting_update: bool = False  # the station has a newer record than this door
-    signature: str = field(default="", repr=False)  # the station's, over the record as it came
-
     def __post_init__(self) -> None:
         if self.valid_from and self.valid_until and self.valid_until <= self.valid_from:
             raise UsageError("access would end before it begins; check the two dates")
-
-    @property
-    def disabled(self) -> bool:
-        return not self.enabled or self.disabled_here
 
     @property
     def has_time_limits(self) -> bool:

@@ -13,7 +13,7 @@ import typer
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
 from retinagate.cli.output import counted, report
-from retinagate.daemon.protocol import MAX_FILES
+from retinagate.control.protocol import MAX_FILES
 from retinagate.errors import UnusableImage, UsageError
 
 app = typer.Typer(name="camera", help="Find, aim and sample the camera.", no_args_is_help=True)

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 
 from retinagate.cli.options import current_config
 from retinagate.cli.output import tell
-from retinagate.daemon.client import NoDaemon, call_daemon
-from retinagate.daemon.protocol import Caller
+from retinagate.control.client import NoDaemon, call_daemon
+from retinagate.control.protocol import Caller
 
 LOCK_WAIT_SECONDS = 15.0  # for another command, or a daemon that is just starting
 
@@ -20,18 +20,20 @@ def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> An
         try:
             return call_daemon(config.socket_path, call, arguments, files=files, say=tell)
         except NoDaemon:
-            from retinagate.daemon.dispatch import dispatch
-            from retinagate.daemon.service import Service
+            from retinagate.control.dispatch import dispatch
+            from retinagate.daemon.wiring import build_service, open_store
             from retinagate.storage.errors import StoreBusy
         try:
-            service = Service(config)
+            store = open_store(config)
         except StoreBusy:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
             continue
-        with service:  # whoever can open the store and its key is trusted already
-            return dispatch(service, Caller(os.getuid(), True, files, tell), call, arguments)
+        with store:  # whoever can open the store and its key is trusted already
+            return dispatch(
+                build_service(config, store), Caller(os.getuid(), True, files, tell), call, arguments
+            )
 
 
 def ask_daemon(call: str, /, **arguments: Any) -> Any:

@@ -19,12 +19,12 @@ def doctor(as_json: Json = False) -> None:
     from retinagate.cli.doctor_checks import examine
     from retinagate.config import find_config
 
-    findings = list(examine(find_config(global_options.config)))
-    failed = {finding.check for finding in findings if finding.result == "failed"}
+    checks = list(examine(find_config(global_options.config)))
+    failed = {check.check for check in checks if check.result == "failed"}
     lines = []
-    for finding in findings:
-        lines.append(f"{LABELS[finding.result]}  {finding.check:7} {finding.detail}")
-        lines += [f"{'':13} To mend: {finding.remedy}"] if finding.remedy else []
-    report({"ok": not failed, "checks": [asdict(finding) for finding in findings]}, as_json, lines)
+    for check in checks:
+        lines.append(f"{LABELS[check.result]}  {check.check:7} {check.detail}")
+        lines += [f"{'':13} To mend: {check.remedy}"] if check.remedy else []
+    report({"ok": not failed, "checks": [asdict(check) for check in checks]}, as_json, lines)
     if failed:
         raise typer.Exit((UsageError if "config" in failed else RetinagateError).exit_status)

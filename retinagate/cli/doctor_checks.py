@@ -12,8 +12,8 @@ from typing import Any, Literal
 
 from retinagate.cli.connection import ask
 from retinagate.config import Config, load_config
-from retinagate.daemon.calls.health import CONFLICTS, SITE_TROUBLE
-from retinagate.daemon.client import NoDaemon, call_daemon
+from retinagate.control.calls.health import CONFLICTS, SITE_TROUBLE
+from retinagate.control.client import NoDaemon, call_daemon
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import open_camera
 from retinagate.hardware.clock import ClockSignals
@@ -28,7 +28,7 @@ Result = Literal["ok", "warning", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     check: str
     result: Result
     detail: str
@@ -43,15 +43,15 @@ class Concern(RetinagateError):
         self.remedy = remedy
 
 
-def examine(path: Path) -> Iterator[Finding]:
+def examine(path: Path) -> Iterator[CheckResult]:
     try:
         config = load_config(path)
     except RetinagateError as error:
-        yield Finding(
+        yield CheckResult(
             "config", "failed", str(error), "Correct the file; docs/configuration.md lists every key."
         )
         return
-    box = Box(path, config)
+    box = Checks(path, config)
     checks: dict[str, tuple[Callable[[], str | None], str]] = {
         "config": (box.config_file, "Let the daemon's user read it: chgrp retinagate FILE; chmod 640 FILE."),
         "daemon": (box.daemon, "Read `journalctl -u retinagate`, then restart it."),
@@ -64,22 +64,22 @@ def examine(path: Path) -> Iterator[Finding]:
         "broker": (box.broker, "Check [mqtt] against the broker's set-up. The door decides without it."),
     }
     for name, (check, remedy) in checks.items():
-        yield _finding(name, check, remedy)
+        yield _run(name, check, remedy)
     if box.place_in_site:
-        yield _finding("site", box.site, "Do as `site status` says; docs/site.md has the steps.")
+        yield _run("site", box.site, "Do as `site status` says; docs/site.md has the steps.")
 
 
-def _finding(name: str, check: Callable[[], str | None], remedy: str) -> Finding:
+def _run(name: str, check: Callable[[], str | None], remedy: str) -> CheckResult:
     try:
         news = check()
     except Concern as concern:
-        return Finding(name, "warning", str(concern), concern.remedy)
+        return CheckResult(name, "warning", str(concern), concern.remedy)
     except (RetinagateError, OSError) as error:
-        return Finding(name, "failed", str(error), remedy)
-    return Finding(name, "ok", news) if news else Finding(name, "skipped", "None is configured.")
+        return CheckResult(name, "failed", str(error), remedy)
+    return CheckResult(name, "ok", news) if news else CheckResult(name, "skipped", "None is configured.")
 
 
-class Box:
+class Checks:
     def __init__(self, path: Path, config: Config) -> None:
         self._path, self._config = path, config
         self._status: dict[str, Any] | None = None  # of a running daemon, which holds the devices
@@ -120,7 +120,7 @@ class Box:
         return f"{path}, private."
 
     def store(self) -> str:
-        report = ask("checkup.store")
+        report = ask("health.check_store")
         self._clock_trusted, self.place_in_site = report["clock_trusted"], report["site"]
         if report["damaged"]:
             raise RetinagateError(

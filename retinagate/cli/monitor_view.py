@@ -9,7 +9,7 @@ from rich.text import Text
 
 from retinagate.cli.output import plain, table
 from retinagate.mqtt.link import Link
-from retinagate.mqtt.overview import Decision, DoorView, Overview
+from retinagate.mqtt.overview import DoorView, HeardDecision, Overview
 
 HEADINGS = ("DEVICE", "STATE", "DOOR", "CAMERA", "SITE", "PEOPLE", "GRANTED", "DENIED", "P95 MS", "BACKLOG")
 DISPENSABLE = ("P95 MS", "PEOPLE", "GRANTED", "DENIED")  # in the order in which a narrow screen loses them
@@ -78,7 +78,7 @@ def _cells(door: DoorView) -> list[object]:
     return [*words, status.people, *counts, latency and f"{latency:.0f}", status.audit_backlog]
 
 
-def _decision_line(device_id: str, decision: Decision) -> Text:
+def _decision_line(device_id: str, decision: HeardDecision) -> Text:
     text = f"{decision.time}  {device_id}  {decision.outcome} ({decision.reason})  {decision.user or ''}"
     return _line(text, COLOURS.get(decision.outcome, ""))
 

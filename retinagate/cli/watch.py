@@ -10,7 +10,7 @@ import typer
 from retinagate.access.clock import iso
 from retinagate.cli.options import Json, current_config
 from retinagate.cli.output import plain
-from retinagate.daemon.client import call_daemon
+from retinagate.control.client import call_daemon
 from retinagate.errors import RetinagateError, UsageError
 
 app = typer.Typer()

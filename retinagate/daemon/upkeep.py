@@ -6,10 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from retinagate.daemon.calls.health import current_status
-from retinagate.daemon.service import Service
+from retinagate.control.calls.health import current_status
+from retinagate.control.service import Service
+from retinagate.door.loop import DoorLoop
+from retinagate.hardware.clock import Timer
 from retinagate.storage.errors import StoreError
-from retinagate.storage.retention import Retention
 
 ROUND = 0.5  # s
 HEARTBEAT = 10.0  # s between statuses when nothing changes
@@ -18,40 +19,36 @@ NEWS = ("state", "problems", "lockdown", "door", "people", "counts", "clock_trus
 
 
 class StatusPublisher:
-    def __init__(self, service: Service, publish: Callable[[dict[str, Any]], None]) -> None:
-        self._service, self._publish = service, publish
-        self._wake = threading.Event()
+    def __init__(
+        self, service: Service, publish: Callable[[dict[str, Any]], None], wake: threading.Event
+    ) -> None:
+        self._service, self._publish, self._wake = service, publish, wake
         self._news: list[object] = []
-        self._published = float("-inf")
-
-    def wake(self) -> None:
-        self._wake.set()
+        self._heartbeat = Timer(HEARTBEAT)
 
     def step(self) -> None:
         self._wake.clear()
         status = current_status(self._service)
         news = [status["camera"]["state"], status["audit_backlog"] > 0, *(status[key] for key in NEWS)]
-        if news != self._news or time.monotonic() - self._published > HEARTBEAT:
-            self._news, self._published = news, time.monotonic()
+        if news != self._news or self._heartbeat.due():
+            self._news = news
+            self._heartbeat.restart()
             self._publish(status)
         self._wake.wait(ROUND)
 
 
 class Upkeep:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._retention = Retention(**dict(service.config.retention))
-        self._maintained = float("-inf")
+    def __init__(self, service: Service, loop: DoorLoop) -> None:
+        self._service, self._loop = service, loop
+        self._maintenance = Timer(MAINTENANCE)
 
     def step(self) -> None:
-        service = self._service
-        service.journal.recover()
-        if service.reader:
-            service.reader.inspect_lens()
-        with suppress(StoreError), service.journal.watching():
+        service, store = self._service, self._service.store
+        store.health.recover()
+        self._loop.inspect_lens()
+        with suppress(StoreError), store.health.watching():
             service.gate.forget_served_wait()
-            if time.monotonic() - self._maintained >= MAINTENANCE:
-                self._maintained = time.monotonic()
+            if self._maintenance.due():
                 time.tzset()  # the box's time zone may have been changed
-                service.store.maintain(service.now(), self._retention)
-        service.stopping.wait(ROUND)
+                store.maintain(service.now(), service.config.retention)
+        service.lifecycle.stopping.wait(ROUND)

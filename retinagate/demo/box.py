@@ -15,7 +15,8 @@ import cv2
 from retinagate.config import MqttConfig
 from retinagate.demo.broker import HOST, embedded_broker
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.link import Link, Message
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import topic
 from retinagate.recognition.picture.images import Array
 

@@ -1,9 +1,11 @@
-"""What the box knows about the truth of its wall clock."""
+"""The box's clocks: whether its wall clock can be believed, and a timer on the monotonic one."""
 
 import ctypes
 import time
+from datetime import datetime
 from pathlib import Path
 
+from retinagate.access.clock import Now, clock_is_trusted
 from retinagate.config import ClockConfig
 
 HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0")
@@ -11,10 +13,34 @@ MAX_DISAGREEMENT = 60  # s between the hardware clock and the system's
 _TIME_ERROR = 5  # from adjtimex(2): nothing keeps the clock right
 
 
+class Timer:
+    """Due at first, and then once in each period of seconds."""
+
+    def __init__(self, period: float) -> None:
+        self._period, self._last = period, float("-inf")
+
+    def due(self) -> bool:
+        if time.monotonic() - self._last < self._period:
+            return False
+        self.restart()
+        return True
+
+    def restart(self) -> None:
+        self._last = time.monotonic()
+
+
 class ClockSignals:
     def __init__(self, config: ClockConfig) -> None:
         self._config = config
         self._synchronized = False
+
+    def now(self, latest_record: datetime | None) -> Now:
+        wall, synchronised = datetime.now().astimezone(), self.synchronized()
+        battery = not synchronised and self.battery_backed()
+        trusted = clock_is_trusted(
+            wall, synchronised=synchronised, battery_backed=battery, latest_record=latest_record
+        )
+        return Now(wall, time.monotonic(), trusted)
 
     def synchronized(self) -> bool:
         """Whether a time service has set the clock since boot. It asks nothing of the network."""

@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import Any, Protocol
+from typing import Protocol
 
+from retinagate.access.audit import Record
 from retinagate.mqtt.connection import Connection
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import encode
@@ -18,8 +19,8 @@ PATIENCE = 3600.0  # s for a receipt; the keepalive ends a dead connection long 
 
 
 class AuditFeed(Protocol):
-    def undelivered(self, limit: int) -> Sequence[Mapping[str, Any]]:
-        """The oldest records past the mark, as JSON objects with a rising `sequence`."""
+    def undelivered(self, limit: int) -> Sequence[Record]:
+        """The oldest records past the mark."""
 
     def mark_delivered(self, sequence: int, /) -> None: ...
 
@@ -67,12 +68,12 @@ class AuditSender:
         connection = self._link.connection
         if not (connection and self._is_heard(connection)) or not (records := self._feed.undelivered(BATCH)):
             return False
-        unsent = [record for record in records if record["sequence"] > self._acknowledged]
-        sent = (connection.publish(self._topic, encode(record), 1, False) for record in unsent)
+        unsent = [record for record in records if record.sequence > self._acknowledged]
+        sent = (connection.publish(self._topic, encode(record.to_json()), 1, False) for record in unsent)
         for record, receipt in zip(unsent, list(takewhile(bool, sent)), strict=False):
             if not (receipt and receipt.wait(PATIENCE)):
                 break
-            self._acknowledged = record["sequence"]
-        if self._acknowledged >= records[0]["sequence"]:
+            self._acknowledged = record.sequence
+        if self._acknowledged >= records[0].sequence:
             self._feed.mark_delivered(self._acknowledged)
-        return bool(self._acknowledged >= records[-1]["sequence"]) and len(records) == BATCH
+        return self._acknowledged >= records[-1].sequence and len(records) == BATCH

@@ -2,8 +2,8 @@
 
 import time
 
-from retinagate.mqtt.connection import Connection
-from retinagate.mqtt.link import Link, Message
+from retinagate.mqtt.connection import Connection, Message
+from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import topic
 
 PATIENCE = 5.0  # s without the echo, before it is a problem
@@ -20,12 +20,12 @@ class Echo:
         if self._in_doubt:
             link.subscribe(self._topic, self._on_availability)
             link.on_connect(self._on_connect)
-            link.concern = self._problem
 
     def is_heard(self, connection: Connection) -> bool:
         return not self._in_doubt or self._heard_on is connection
 
-    def _problem(self) -> str | None:
+    @property
+    def problem(self) -> str | None:
         connection = self._link.connection
         if connection is None or self.is_heard(connection) or time.monotonic() - self._connected < PATIENCE:
             return None

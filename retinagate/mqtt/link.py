@@ -14,8 +14,6 @@ from retinagate.config import MqttConfig
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.connection import Connection, Message, Receipt
 
-__all__ = ["Link", "Message", "Receipt"]
-
 log = logging.getLogger(__name__)
 
 FIRST_RETRY, LAST_RETRY = 0.2, 3.0  # s
@@ -47,14 +45,8 @@ class Link:
             threading.Thread(target=self._handle, name="broker-handlers", daemon=True),
         ]
         self.tried = threading.Event()  # set once the first try to connect has ended, either way
-        self._problem: str | None = None
+        self.problem: str | None = None  # why the broker is away, with the remedy
         self._drops = 0
-        self.concern: Callable[[], str | None] = lambda: None  # the owner's, about a broker that is there
-
-    @property
-    def problem(self) -> str | None:
-        """Why the broker is away or of no use, with the remedy."""
-        return self._problem or self.concern()
 
     def start(self) -> None:
         for thread in self._threads:
@@ -134,7 +126,7 @@ class Link:
         with self._lock:  # which `_receive` takes too, so the greeters come before any message
             for pattern, (_, qos) in self._handlers.items():
                 connection.subscribe(pattern, qos)
-            self._connection, self._problem = connection, TWIN if self._has_twin else None
+            self._connection, self.problem = connection, TWIN if self._has_twin else None
             for greeter in self._greeters:
                 self._work.put((greeter, 0))
         self.tried.set()
@@ -143,13 +135,13 @@ class Link:
         began = time.monotonic()
         while connection.healthy and not self._stopping.is_set():
             if time.monotonic() - began > STEADY:
-                self._drops, self._problem = 0, None
+                self._drops, self.problem = 0, None
             connection.closed.wait(0.5)
 
     def _report(self, problem: str) -> None:
-        if problem != self._problem and not self._stopping.is_set():
+        if problem != self.problem and not self._stopping.is_set():
             log.warning("%s", problem)
-        self._problem = problem
+        self.problem = problem
         self.tried.set()
 
     def _receive(self, message: Message) -> None:

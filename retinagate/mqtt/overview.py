@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
 
-from retinagate.mqtt.link import Link, Message
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import topic
 
 SITE_PROGRESS = "retinagate-site/+/station/progress"
@@ -15,7 +16,7 @@ MAX_MESSAGE_BYTES = 2**20
 RECENT_DECISIONS = 10
 
 
-class Decision(BaseModel, frozen=True):
+class HeardDecision(BaseModel, frozen=True):
     time: str
     outcome: str
     reason: str
@@ -52,7 +53,7 @@ class DoorView(BaseModel, frozen=True):
     device_id: str
     online: bool | None = None  # None until its availability is heard, which an ACL may prevent
     status: Status = Status()
-    last_decision: Decision | None = None
+    last_decision: HeardDecision | None = None
     site: SiteState | None = None
 
     @property
@@ -67,7 +68,7 @@ class Overview:
         self._lock = threading.Lock()
         self._doors: dict[str, DoorView] = {}
         self._sites: dict[str, SiteProgress] = {}
-        self._recent: deque[tuple[str, Decision]] = deque(maxlen=RECENT_DECISIONS)
+        self._recent: deque[tuple[str, HeardDecision]] = deque(maxlen=RECENT_DECISIONS)
         self.messages = 0
         link.on_connect(self._forget)  # a broker that lost its retained messages says nothing of them
         for pattern in (
@@ -87,7 +88,7 @@ class Overview:
                     )
         return sorted(doors.values(), key=lambda door: (not door.needs_attention, door.device_id))
 
-    def recent_decisions(self) -> list[tuple[str, Decision]]:
+    def recent_decisions(self) -> list[tuple[str, HeardDecision]]:
         with self._lock:
             return list(self._recent)
 
@@ -118,7 +119,7 @@ class Overview:
         elif leaf == "status":
             change = {"status": Status.model_validate_json(payload)}
         else:
-            decision = Decision.model_validate_json(payload)
+            decision = HeardDecision.model_validate_json(payload)
             self._recent.appendleft((door.device_id, decision))
             change = {"last_decision": decision}
         self._doors[door.device_id] = door.model_copy(update=change)

@@ -8,10 +8,10 @@ from functools import partial
 
 from retinagate.config import MqttConfig
 from retinagate.mqtt.audit import AuditFeed, AuditSender
+from retinagate.mqtt.connection import Message
 from retinagate.mqtt.echo import Echo
 from retinagate.mqtt.home_assistant import discovery, discovery_topic
-from retinagate.mqtt.link import Link, Message
-from retinagate.mqtt.requests import RequestDesk, RequestGate
+from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import encode, topic
 
 MAX_DECISION_DELAY = 1.0  # s from a decision to its sending; later, it is only history
@@ -19,21 +19,20 @@ MAX_WAITING_DECISIONS = 1000
 
 
 class Reporter:
-    def __init__(self, config: MqttConfig, device_id: str, audit: AuditFeed, desk: RequestDesk) -> None:
+    def __init__(self, config: MqttConfig, device_id: str, audit: AuditFeed) -> None:
         self._config = config
         self._device_id = device_id
         self._topic = partial(topic, device_id)
         self._offline = Message(self._topic("availability"), b"offline", retained=True)
         self.link = Link(config, f"retinagate-{device_id}", will=self._offline)
         self.link.on_connect(self._introduce)
-        echo = Echo(self.link, config.username, device_id)
-        self._audit = AuditSender(self.link, self._topic("audit"), audit, echo.is_heard)
+        self._echo = Echo(self.link, config.username, device_id)
+        self._audit = AuditSender(self.link, self._topic("audit"), audit, self._echo.is_heard)
         self._status: bytes | None = None
         self._decisions: deque[tuple[float, bytes]] = deque(maxlen=MAX_WAITING_DECISIONS)
         self._changed = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._send_decisions, name="decision-sender", daemon=True)
-        RequestGate(self.link, device_id, config.requests, desk)
         if config.discovery:
             self.link.subscribe(f"{config.discovery_prefix}/status", self._on_home_assistant)
 
@@ -57,6 +56,10 @@ class Reporter:
     def alive(self) -> bool:
         """False when only a new process can mend it. An absent broker is no such case."""
         return self.link.alive and self._thread.is_alive() and self._audit.thread.is_alive()
+
+    @property
+    def problem(self) -> str | None:
+        return self.link.problem or self._echo.problem
 
     def publish_decision(self, decision: Mapping[str, object]) -> None:
         """Sent now or never. Also wakes the audit trail, which follows the decision."""

@@ -10,7 +10,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from retinagate.config.loading import describe_errors
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.link import Link, Message
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import encode, topic
 
 NAMES = ("verify", "disable", "lockdown", "open")
@@ -30,7 +31,7 @@ class Request:
     user: str | None = None  # always set for `verify` and `disable`
 
 
-class Refused(RetinagateError):
+class RequestRefused(RetinagateError):
     """`code` is one fixed word for programs."""
 
     def __init__(self, code: str, message: str) -> None:
@@ -38,14 +39,14 @@ class Refused(RetinagateError):
         self.code = code
 
 
-class RequestDesk(Protocol):
+class RequestTarget(Protocol):
     """The door's side of a request."""
 
     def first_use(self, request: Request) -> bool:
         """Record the id durably. False if it was recorded before."""
 
     def carry_out(self, request: Request) -> Mapping[str, object]:
-        """Act and audit. Returns further fields for the answer, or raises Refused or RetinagateError."""
+        """Act and audit. Returns further fields for the answer, or raises a RetinagateError."""
 
     def dropped(self, name: str, code: str) -> None:
         """Audit a request that a guard stopped."""
@@ -64,20 +65,20 @@ class _Body(_Addressed, strict=True, extra="forbid"):
 
 def parse_request(name: str, payload: bytes, now: datetime) -> Request:
     if len(payload) > MAX_REQUEST_BYTES:
-        raise Refused("malformed", f"A request has at most {MAX_REQUEST_BYTES} bytes.")
+        raise RequestRefused("malformed", f"A request has at most {MAX_REQUEST_BYTES} bytes.")
     try:
         body = _Body.model_validate_json(payload)
     except ValidationError as error:
-        raise Refused("malformed", describe_errors(error)) from None
+        raise RequestRefused("malformed", describe_errors(error)) from None
     if body.user is None and name in WITH_USER:
-        raise Refused("malformed", "user: is missing")
+        raise RequestRefused("malformed", "user: is missing")
     if "user" in body.model_fields_set and name not in WITH_USER:  # the sender may think that it limits it
-        raise Refused("malformed", f"user: `{name}` takes none")
+        raise RequestRefused("malformed", f"user: `{name}` takes none")
     remaining = (body.expires - now).total_seconds()
     if remaining <= 0:
-        raise Refused("stale", "The request has expired by the door's clock.")
+        raise RequestRefused("stale", "The request has expired by the door's clock.")
     if remaining > MAX_LIFETIME:
-        raise Refused(
+        raise RequestRefused(
             "too_far_ahead", f"`expires` may be at most {MAX_LIFETIME:.0f} s ahead of the door's clock."
         )
     return Request(name, body.id, body.expires, body.user)
@@ -99,14 +100,16 @@ class RateLimit:
         return True
 
 
-class RequestGate:
-    def __init__(self, link: Link, device_id: str, enabled: Collection[str], desk: RequestDesk) -> None:
+class RequestGuard:
+    def __init__(self, link: Link, device_id: str, enabled: Collection[str], target: RequestTarget) -> None:
         self._link = link
         self._device_id = device_id
         self._enabled = enabled
-        self._desk = desk
+        self._target = target
         self._limits = {name: RateLimit() for name in (*NAMES, UNKNOWN)}  # a flood blocks no lockdown
-        link.subscribe(topic(device_id, "request", "+"), self._answer)
+
+    def listen(self) -> None:
+        self._link.subscribe(topic(self._device_id, "request", "+"), self._answer)
 
     def _answer(self, message: Message) -> None:
         name = message.topic.rpartition("/")[2]
@@ -115,10 +118,14 @@ class RequestGate:
         answer: Mapping[str, object]
         try:
             request = self._admit(name if name in NAMES else UNKNOWN, message)
-            answer = {"ok": True, **self._desk.carry_out(request)}
+            answer = {"ok": True, **self._target.carry_out(request)}
         except RetinagateError as error:
             code = (
-                error.code if isinstance(error, Refused) else "refused" if error.exit_status == 2 else "fault"
+                error.code
+                if isinstance(error, RequestRefused)
+                else "refused"
+                if error.exit_status == 2
+                else "fault"
             )
             answer = {"ok": False, "error": code, "message": str(error)}
         reply = encode({**answer, "id": _id_of(message.payload)})
@@ -126,19 +133,21 @@ class RequestGate:
 
     def _admit(self, name: str, message: Message) -> Request:
         if not self._limits[name].allows():  # before any write, so that a flood cannot wear the disk
-            raise Refused("rate_limited", f"More than {RATE:.0f} requests a second.")
+            raise RequestRefused("rate_limited", f"More than {RATE:.0f} requests a second.")
         try:
             if name == UNKNOWN:
-                raise Refused("unknown_request", f"The requests are {', '.join(NAMES)}.")
+                raise RequestRefused("unknown_request", f"The requests are {', '.join(NAMES)}.")
             if name not in self._enabled:
-                raise Refused("not_enabled", f"The door's config does not list {name!r} in mqtt.requests.")
+                raise RequestRefused(
+                    "not_enabled", f"The door's config does not list {name!r} in mqtt.requests."
+                )
             if self._is_retained(message):
-                raise Refused("retained", "A request must not be retained.")
+                raise RequestRefused("retained", "A request must not be retained.")
             request = parse_request(name, message.payload, datetime.fromtimestamp(time.time(), UTC))
-            if not self._desk.first_use(request):
-                raise Refused("repeated", "A request with this id was seen before.")
-        except Refused as refusal:
-            self._desk.dropped(name, refusal.code)
+            if not self._target.first_use(request):
+                raise RequestRefused("repeated", "A request with this id was seen before.")
+        except RequestRefused as refusal:
+            self._target.dropped(name, refusal.code)
             raise
         return request
 

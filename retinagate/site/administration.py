@@ -6,16 +6,18 @@ from typing import BinaryIO
 
 from retinagate.access.audit import Event, Kind
 from retinagate.errors import UsageError
-from retinagate.site.replica import (
-    forget_roster,
-    has_roster,
-    load_roster,
-    remove_everyone,
-    set_standing,
-)
+from retinagate.site.replica import forget_roster, load_roster, remove_everyone, set_standing
 from retinagate.site.revocations import Revocations
-from retinagate.site.state import DoorRole, StationRole, load_role, save_role
-from retinagate.site.wire.position import knows, new_era
+from retinagate.site.state import (
+    DoorRole,
+    StationRole,
+    begin_era,
+    load_role,
+    next_version,
+    require_station,
+    save_role,
+)
+from retinagate.site.wire.position import knows
 from retinagate.storage.errors import DamagedRecord, UnreadableFile
 from retinagate.storage.keys import new_key
 from retinagate.storage.passphrase import read_frames, write_frames
@@ -28,7 +30,7 @@ def create(store: Store, actor: str | None = None) -> None:
         if role := load_role(store):
             part = "the station" if isinstance(role, StationRole) else "a door"
             raise UsageError(f"this box is {part} of a site already")
-        _note(store, StationRole(new_key().hex(), store.ledger.next("version"), {}), "created", actor)
+        _note(store, StationRole(new_key().hex(), next_version(store), {}), "created", actor)
 
 
 def invite(store: Store, station: str, device_id: str, actor: str | None = None) -> DoorRole:
@@ -39,7 +41,7 @@ def invite(store: Store, station: str, device_id: str, actor: str | None = None)
         role = require_station(store)
         store.people.require_writer()
         if device_id not in role.doors:
-            role = replace(role, doors={**role.doors, device_id: store.ledger.next("version")})
+            role = replace(role, doors={**role.doors, device_id: next_version(store)})
         _note(store, role, "invited", actor, device_id)
     number, identity = role.doors[device_id], role.identity
     door_key = role.authority.door_key(device_id, number)
@@ -112,7 +114,7 @@ def expel(store: Store, device_id: str, actor: str | None = None) -> None:
         if device_id not in role.doors:
             raise UsageError(f"the site has no door {device_id!r}; `site status` lists them")
         doors = {door: number for door, number in role.doors.items() if door != device_id}
-        role = replace(role, doors=doors, key_number=store.ledger.next("version"))
+        role = replace(role, doors=doors, key_number=next_version(store))
         _note(store, role, "expelled", actor, device_id)
 
 
@@ -121,7 +123,7 @@ def resume(store: Store, actor: str | None = None) -> None:
         role = require_station(store)
         if not role.adopting:
             raise UsageError("this station is not waiting for its doors")
-        store.ledger.next("version")
+        next_version(store)
         _note(store, replace(role, adopting=False), "resumed", actor)
         _spread_revocations(store, actor)
 
@@ -141,28 +143,11 @@ def after_restore(store: Store, replaced: Revocations | None = None) -> None:
     role = load_role(store)
     if isinstance(role, StationRole):
         save_role(store, replace(role, history=role.position(store), adopting=True))
-        store.ledger.set("version", new_era())
+        begin_era(store)
     elif role:
         forget_roster(store)
     if role and replaced:
         replaced.hand_on(store, role)
-
-
-def is_out_of_service(store: Store, device_id: str) -> bool:
-    """The box cannot know who belongs at this door, and so admits nobody."""
-    role = load_role(store)
-    if isinstance(role, DoorRole):
-        return role.device_id != device_id or not has_roster(store)
-    return role is not None and role.adopting
-
-
-def require_station(store: Store) -> StationRole:
-    role = load_role(store)
-    if isinstance(role, DoorRole):
-        raise UsageError(f"this box is a door; run this at the site's station, {role.station}")
-    if role is None:
-        raise UsageError("this box is in no site; run `site create` on the enrolment station first")
-    return role
 
 
 def _note(

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
-from retinagate.access.person import Capture, Person
-from retinagate.mqtt.link import Link, Message
+from retinagate.access.person import Capture
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
 from retinagate.site.replica import receive
 from retinagate.site.wire.roster import Standing
 from retinagate.site.wire.signing import Identity
+from retinagate.storage.records import PersonRecord
 from retinagate.storage.store import Store
 
 WINDOW = 32  # records on their way at once
@@ -29,13 +31,14 @@ class Fetcher:
         for person_id in [each for each in self._window if each not in people]:
             self._release(person_id)
 
-    def take(self, records: Iterable[tuple[Person, list[Capture]]]) -> None:
+    def take(self, records: Iterable[tuple[PersonRecord, list[Capture]]]) -> None:
         taken = set()
         with self._store.transaction():
-            for person, captures in records:
-                standing = None if person.id in taken else self.wanted.get(person.id)
-                if standing and receive(self._store, person, captures, standing):
-                    taken.add(person.id)
+            for record, captures in records:
+                person_id = record.person.id
+                standing = None if person_id in taken else self.wanted.get(person_id)
+                if standing and receive(self._store, record, captures, standing):
+                    taken.add(person_id)
         for person_id in taken:
             del self.wanted[person_id]
             self._release(person_id)

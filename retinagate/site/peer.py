@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
@@ -10,13 +9,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from retinagate.access.person import Capture, Person
+from retinagate.access.person import Capture
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.link import Link, Message
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
 from retinagate.site.fetcher import Fetcher
 from retinagate.site.wire.record import open_record
 from retinagate.site.wire.signing import Identity
 from retinagate.storage.errors import StoreError
+from retinagate.storage.records import PersonRecord
 from retinagate.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -27,22 +28,6 @@ MAX_WAITING_BYTES = 32 * 2**20  # beyond this messages are dropped, to be asked 
 Handler = Callable[[Message], None]
 
 
-class Timer:
-    """Due at first, and then once in each period."""
-
-    def __init__(self, period: float) -> None:
-        self._period, self._last = period, float("-inf")
-
-    def due(self) -> bool:
-        if time.monotonic() - self._last < self._period:
-            return False
-        self.restart()
-        return True
-
-    def restart(self) -> None:
-        self._last = time.monotonic()
-
-
 class Peer(ABC):
     def __init__(self, store: Store, link: Link, identity: Identity) -> None:
         self.store, self.link, self.identity, self.topics = store, link, identity, identity.topics
@@ -50,7 +35,7 @@ class Peer(ABC):
         self.wake = threading.Event()
         self._inbox: deque[tuple[Handler, Message]] = deque()
         self._bytes_in = self._bytes_out = 0  # each is written by one thread
-        self._records: list[tuple[Person, list[Capture]]] = []
+        self._records: list[tuple[PersonRecord, list[Capture]]] = []
         self._store_problem: str | None = None
 
     @property

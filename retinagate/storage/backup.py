@@ -41,13 +41,13 @@ def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) 
     with store.snapshot() as snapshot:
         now = datetime.now(UTC)
         expired = set(snapshot.people.expired(now))
-        admits = [each.name for each in snapshot.people.all() if not each.disabled and each.id not in expired]
+        allowed = (each.person for each in snapshot.people.records() if not each.disabled_here)
         summary = Summary(
             time=iso(now),
             device_id=device_id,
             store_format=schema.FORMAT,
             people=len(snapshot.people),
-            admits=admits,
+            admits=[each.name for each in allowed if each.enabled and each.id not in expired],
             damaged=len(snapshot.people.damaged | store.people.damaged),
             lockdown=snapshot.lockdown,
             in_site=bool(snapshot.ledger.get("site")),

@@ -52,7 +52,7 @@ class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self.lock = threading.RLock()
-        self.before_commit: Callable[[], None] = lambda: None
+        self.before_commit: list[Callable[[], None]] = []
         self.on_end: list[Callable[[bool], None]] = []  # told, under the lock, whether it was committed
         self._read_only = read_only
         self._connection: sqlite3.Connection | None = None
@@ -116,7 +116,8 @@ class Database:
             try:
                 self.rows("BEGIN IMMEDIATE")
                 yield
-                self.before_commit()
+                for save in self.before_commit:
+                    save()
                 self.rows("COMMIT")
                 committed = True
             finally:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from retinagate.access.person import name_key
 from retinagate.storage.database import Database
 from retinagate.storage.ledger import Ledger
-from retinagate.storage.sealing import BrokenSeal
 
 # A page for each first byte of an id, so that one change rewrites a 256th of the directory.
 _PAGES = tuple(f"{byte:02x}" for byte in range(256))
@@ -83,10 +82,8 @@ class Directory:
         return sum(len(self._page(prefix)) for prefix in _PAGES)
 
     def _page(self, prefix: str) -> dict[str, Any]:
-        try:
-            return self._ledger.document(f"people {prefix}") or {}
-        except BrokenSeal:
-            return {}  # its people's rows are now unaccounted for, and are reported as damaged
+        """The rows of a damaged page are unaccounted for, and so are reported as damaged."""
+        return self._ledger.document(f"people {prefix}") or {}
 
     def _settle(self, committed: bool) -> None:
         if self._changed and not committed:

@@ -34,6 +34,10 @@ class WrongKey(StoreError):
     exit_status = 2
 
 
+class NotTheWriter(UsageError):
+    """Just now, people are changed at another box only."""
+
+
 class UnknownPerson(UsageError):
     pass
 

@@ -56,9 +56,8 @@ def read_key(path: Path) -> bytes:
     return key
 
 
-def add_wrapping(database: Database, secret: bytes, key: bytes) -> None:
-    with database.transaction():
-        database.execute("INSERT INTO keys (sealed) VALUES (?)", Sealer(key).seal(secret, _CONTEXT))
+def wrap(secret: bytes, key: bytes) -> bytes:
+    return Sealer(key).seal(secret, _CONTEXT)
 
 
 def unwrap(database: Database, key: bytes) -> tuple[bytes, int]:
@@ -67,12 +66,3 @@ def unwrap(database: Database, key: bytes) -> tuple[bytes, int]:
         with suppress(BrokenSeal):
             return Sealer(key).open(sealed, _CONTEXT), number
     raise WrongKey(f"the key does not open {database.path}; use the store's own key, or restore a backup")
-
-
-def has_older_wrapping(database: Database, number: int) -> bool:
-    return bool(database.rows("SELECT 1 FROM keys WHERE id < ?", number))
-
-
-def drop_older_wrappings(database: Database, number: int) -> None:
-    database.execute("DELETE FROM keys WHERE id < ?", number)
-    database.scrub_after_commit()

@@ -1,4 +1,4 @@
-"""The store's sealed memory of what it last wrote.
+"""Encrypted anti-rollback metadata: what the store last wrote.
 
 The root holds the small state and the nonce of each document. Documents in turn hold the nonce of each
 person's row. A row or document that was put back from an older copy therefore no longer opens.
@@ -24,7 +24,7 @@ class Ledger:
         self._documents: dict[str, Any] = {}
         self._changed_documents: set[str] = set()
         self._changed = new
-        database.before_commit = self._save
+        database.before_commit.append(self._save)
         database.on_end.append(self._settle)
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -43,14 +43,15 @@ class Ledger:
             return number
 
     def document(self, name: str) -> Any:
-        """None if it was never written. Raises BrokenSeal if it is not as it was written."""
-        with self._database.lock:
+        """None if it was never written, or is not as it was written."""
+        with self._database.lock, suppress(BrokenSeal):
             nonce = self._root["nonces"].get(name)
             if nonce and name not in self._documents:
                 sealed = self._database.value("SELECT sealed FROM documents WHERE name = ?", name)
                 plain = self._sealer.open_apart(sealed or b"", bytes.fromhex(nonce), f"document {name}")
                 self._documents[name] = json.loads(plain)
             return self._documents.get(name)
+        return None
 
     def set_document(self, name: str, value: Any) -> None:
         with self._database.transaction():

@@ -4,7 +4,9 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any, Self
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Capture, Person
@@ -17,6 +19,31 @@ from retinagate.storage.sealing import BrokenSeal, Sealer, encode, pack, unpack
 from retinagate.storage.seen import Seen
 
 log = logging.getLogger(__name__)
+
+_COPY_FIELDS = ("version", "signature", "disabled_here", "awaiting_update")
+
+
+@dataclass(frozen=True)
+class PersonRecord:
+    """A person, and how this box's copy of them stands to the other copies in a site."""
+
+    person: Person
+    version: int = 0
+    signature: str = field(default="", repr=False)  # the station's, over the record as it came
+    disabled_here: bool = False  # at this door, whatever the station says
+    awaiting_update: bool = False  # the station has a newer version
+
+    def changed(self, **fields: Any) -> Self:
+        return replace(self, person=replace(self.person, **fields))
+
+    def to_json(self) -> dict[str, Any]:
+        return self.person.to_json() | {name: getattr(self, name) for name in _COPY_FIELDS}
+
+    @classmethod
+    def parse(cls, encoded: bytes) -> Self:
+        fields = json.loads(encoded)
+        copy = {name: fields.pop(name) for name in _COPY_FIELDS}
+        return cls(Person.from_json(fields), **copy)
 
 
 class Records:
@@ -47,6 +74,10 @@ class Records:
         self._watchers.append(callback)
 
     def get(self, person_id: str) -> Person | None:
+        record = self.record(person_id)
+        return record.person if record else None
+
+    def record(self, person_id: str) -> PersonRecord | None:
         found = self.with_captures(person_id)
         return found[0] if found else None
 
@@ -54,12 +85,12 @@ class Records:
         found = self.with_captures(person_id)
         return found[1] if found else []
 
-    def with_captures(self, person_id: str) -> tuple[Person, list[Capture]] | None:
+    def with_captures(self, person_id: str) -> tuple[PersonRecord, list[Capture]] | None:
         """Reads every row of the person afresh, and raises DamagedRecord if any is not as written."""
         with self._database.lock, suppress(BrokenSeal, DamagedStore):
             if entry := self._directory.get(person_id):
                 captures = [self._capture(person_id, number) for number in entry.templates]
-                found = self._person(person_id, entry), captures
+                found = self._record(person_id, entry), captures
                 self._damaged.pop(person_id, None)
                 return found
             if not self._database.rows("SELECT 1 FROM people WHERE id = ?", person_id):
@@ -67,15 +98,18 @@ class Records:
         raise self._report(person_id)
 
     def all(self) -> list[Person]:
+        return [record.person for record in self.records()]
+
+    def records(self) -> list[PersonRecord]:
         """By name, without those whose row is damaged."""
-        people = []
+        records = []
         for person_id in self._ids():
             with self._database.lock, suppress(BrokenSeal):
                 if entry := self._directory.get(person_id):
-                    people.append(self._person(person_id, entry))
+                    records.append(self._record(person_id, entry))
                     continue
             self._look_into(person_id)
-        return sorted(people, key=lambda person: person.name.casefold())
+        return sorted(records, key=lambda record: record.person.name.casefold())
 
     def check(self) -> set[str]:
         for person_id in self._ids():
@@ -90,7 +124,7 @@ class Records:
                 self._look_into(owner)
                 continue
             try:
-                self._person(owner, entry)
+                self._record(owner, entry)
             except (BrokenSeal, DamagedStore):
                 self._look_into(owner)
             for number in entry.templates:
@@ -101,16 +135,15 @@ class Records:
         packed = self._read_if_intact("templates", person_id, number)
         return unpack(packed)[1] if packed else None
 
-    def _write(
-        self, person: Person, captures: Sequence[Capture] = (), *, keep_templates: bool = True
-    ) -> None:
+    def _write(self, record: PersonRecord, captures: Sequence[Capture], *, keep_templates: bool) -> None:
+        person = record.person
         with self._database.transaction():
             entry = self._directory.get(person.id)
             numbers = list(entry.templates) if entry and keep_templates else []
             if entry and not keep_templates:
                 self._delete_templates(person.id, entry)
             numbers += [self._insert(person.id, capture) for capture in captures]
-            fields = person.to_json()
+            fields = record.to_json()
             sealed, nonce = self._sealer.seal_apart(encode(fields), f"person {person.id}")
             self._database.execute("INSERT OR REPLACE INTO people VALUES (?, ?)", person.id, sealed)
             repeated = (fields[name] for name in Entry._fields[2:-1])
@@ -155,10 +188,10 @@ class Records:
         strays = [row[0] for row in self._database.rows("SELECT id FROM people") if row[0] not in entries]
         return sorted(entries, key=lambda person_id: entries[person_id].templates) + strays
 
-    def _person(self, person_id: str, entry: Entry) -> Person:
+    def _record(self, person_id: str, entry: Entry) -> PersonRecord:
         sealed = self._database.value("SELECT sealed FROM people WHERE id = ?", person_id)
         plain = self._sealer.open_apart(sealed or b"", bytes.fromhex(entry.nonce), f"person {person_id}")
-        return Person.from_json(json.loads(plain))
+        return PersonRecord.parse(plain)
 
     def _capture(self, person_id: str, number: int) -> Capture:
         picture, template = unpack(self._read("templates", person_id, number))

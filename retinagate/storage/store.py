@@ -8,6 +8,7 @@ from typing import Self
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import Now, iso
+from retinagate.config.schema import RetentionConfig
 from retinagate.errors import UsageError
 from retinagate.storage import keys
 from retinagate.storage.audit import AuditTrail
@@ -15,15 +16,16 @@ from retinagate.storage.database import Database, hold_folder, remove_database
 from retinagate.storage.directory import Directory
 from retinagate.storage.errors import DamagedStore, StoreError, StoreUnwritable
 from retinagate.storage.files import make_private_folder, move_into_place
+from retinagate.storage.health import StoreHealth
 from retinagate.storage.ledger import Ledger
 from retinagate.storage.people import People
-from retinagate.storage.retention import DAY, Retention, erase_long_expired
 from retinagate.storage.sealing import Sealer, derive
 from retinagate.storage.seen import Seen
 
 FILE_NAME = "store.db"
 DRAFT_NAME = "store.db.part"
 
+DAY = 86_400  # seconds
 _LONGEST_STEP = 3600.0  # seconds between two rounds of upkeep that count as time run
 
 
@@ -36,6 +38,7 @@ class Store:
         self._seen = Seen(database, derive(secret, "seen"))
         self.audit = AuditTrail(database, self.ledger, directory, derive(secret, "audit"))
         self.people = People(database, self.ledger, directory, sealer, self.audit, self._seen)
+        self.health = StoreHealth(self.ledger, self.audit)
         self._maintained: float | None = None
         self._resources = ExitStack()
 
@@ -132,10 +135,6 @@ class Store:
             self._seen.add(item)
         return not known
 
-    def probe(self) -> None:
-        """Raises StoreUnwritable unless a write reaches the disk."""
-        self.ledger.next("probes")
-
     @property
     def lockdown(self) -> bool:
         return bool(self.ledger.get("lockdown"))
@@ -165,18 +164,20 @@ class Store:
 
     def offer_key(self, key: bytes) -> None:
         """The first half of a rotation: from now on both keys open the store."""
-        keys.add_wrapping(self.database, self.secret, key)
+        with self.transaction():
+            self.database.execute("INSERT INTO keys (sealed) VALUES (?)", keys.wrap(self.secret, key))
 
     def confirm_key(self, key: bytes, actor: str | None = None) -> None:
         """The second half: the installed key has opened the store, so the old one no longer may."""
         number = keys.unwrap(self.database, key)[1]
-        if keys.has_older_wrapping(self.database, number):
+        if self.database.rows("SELECT 1 FROM keys WHERE id < ?", number):
             with self.transaction():
-                keys.drop_older_wrappings(self.database, number)
+                self.database.execute("DELETE FROM keys WHERE id < ?", number)
+                self.database.scrub_after_commit()
                 self.audit.append(Event(Kind.KEY_ROTATED, actor=actor))
 
-    def maintain(self, now: Now, retention: Retention) -> None:
-        """Upkeep, about once a minute."""
+    def maintain(self, now: Now, retention: RetentionConfig) -> None:
+        """About once a minute. Retention counts running time, so no setting of the clock advances it."""
         step = 0.0 if self._maintained is None else min(now.monotonic - self._maintained, _LONGEST_STEP)
         self._maintained = now.monotonic
         with self.transaction():
@@ -189,7 +190,19 @@ class Store:
                 self.ledger.set("latest_time", iso(now.wall))
         self.audit.chain.prune(retention.audit_records, running_time - retention.audit_days * DAY)
         if now.trusted and self.people.is_writer:
-            erase_long_expired(self.people, self.ledger, now, retention.expired_days)
+            self._erase_long_expired(now.wall, running_time, retention.expired_days * DAY)
+
+    def _erase_long_expired(self, now: datetime, running_time: float, limit: float) -> None:
+        """Note when each person is first seen expired, and erase those who stay so for `limit` seconds."""
+        noted = self.ledger.document("expired") or {}  # if it is damaged, the count starts again
+        expired = {each: noted.get(each, running_time) for each in self.people.expired(now)}
+        for person_id in [each for each, since in expired.items() if running_time - since >= limit]:
+            del expired[person_id]
+            with self.transaction():
+                if (entry := self.people.entry(person_id)) and entry.has_expired(now):
+                    self.people.remove(person_id, "retention")
+        if expired != noted:
+            self.ledger.set_document("expired", expired)
 
 
 def install_draft(state_dir: Path) -> None:

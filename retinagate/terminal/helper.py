@@ -10,7 +10,7 @@ import stat
 import sys
 from pathlib import Path
 
-from retinagate.daemon.client import call_daemon
+from retinagate.control.client import call_daemon
 from retinagate.errors import RetinagateError
 from retinagate.terminal.remote import may_be_remote
 

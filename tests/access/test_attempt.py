@@ -21,19 +21,20 @@ def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
         examined.append(eye)
         return barrier or (eye if eye.isupper() else None)
 
-    attempts = Attempts(examine, lambda one, other: one == other != "?", set(seen).__contains__)
+    attempts = Attempts(lambda one, other: one == other != "?")
     findings = []
     for number, frame in enumerate(clip):
         now = number / 10
         if frame == ".":
-            findings.append(attempts.nothing(now))
+            attempts.nothing(now)
         elif frame == "!":
             attempts.blind(now)
         elif attempts.wants_template(now):
             if frame == "~":
-                findings.append(attempts.unusable("no_vessels", now))
-            else:
-                findings.append(attempts.eye(frame, picture(number), now))
+                attempts.unusable("no_vessels", now)
+            elif attempts.eye(frame, picture(number), now):
+                attempts.note(Reason.REPLAY if picture(number) in seen else examine(frame))
+        findings.append(attempts.take_finding())
     return [finding.person_id or finding.reason for finding in findings if finding], examined
 
 
@@ -79,12 +80,19 @@ def test_a_frame_that_a_stream_repeats_is_compared_once():
 
 
 def test_a_spooled_file_is_one_attempt():
-    attempts = Attempts(lambda eye: None, lambda *_: True, lambda _: False)
-    assert attempts.eye("s", b"picture", 0) is None
-    assert attempts.finish().pictures == (b"picture",)
-    assert attempts.unusable("too_dark", 0) is None
-    assert attempts.finish().reason is Reason.TOO_DARK
-    assert attempts.finish() is None
+    def at_the_end():
+        attempts.finish()
+        return attempts.take_finding()
+
+    attempts = Attempts(lambda *_: True)
+    assert attempts.eye("s", b"picture", 0)
+    attempts.note(None)
+    assert attempts.take_finding() is None
+    assert at_the_end().pictures == (b"picture",)
+    attempts.unusable("too_dark", 0)
+    assert attempts.take_finding() is None
+    assert at_the_end().reason is Reason.TOO_DARK
+    assert at_the_end() is None
 
 
 @settings(derandomize=True, deadline=None, database=None)

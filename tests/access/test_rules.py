@@ -9,16 +9,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinagate.access import enrolment
+from retinagate.access import enrolment, policy
 from retinagate.access.claims import Claims
 from retinagate.access.clock import Now, clock_is_trusted, parse_time
 from retinagate.access.decision import Outcome, Reason
 from retinagate.access.lockout import Lockout
 from retinagate.access.person import Person, clean_name, name_key
-from retinagate.access.policy import decide
-from retinagate.access.replay import fingerprint
 from retinagate.access.schedule import Schedule
+from retinagate.door.frames import fingerprint
 from retinagate.errors import UsageError
+from retinagate.storage.records import PersonRecord
+from retinagate.storage.sealing import encode
 
 PARIS = ZoneInfo("Europe/Paris")
 MONDAY = datetime(2030, 7, 1, tzinfo=PARIS)
@@ -33,13 +34,18 @@ people = st.builds(
     name=st.just("Ann"),
     consent=moments,
     enabled=st.booleans(),
-    disabled_here=st.booleans(),
-    awaiting_update=st.booleans(),
     valid_from=st.none() | moments.filter(lambda moment: moment < MONDAY),
     valid_until=st.none() | moments.filter(lambda moment: moment > MONDAY),
     schedule=st.none() | st.just(Schedule.parse("mon-fri 8-18")),
     doors=st.none() | st.frozensets(st.sampled_from(["front", "back"])),
 )
+records = st.builds(PersonRecord, people, disabled_here=st.booleans(), awaiting_update=st.booleans())
+
+
+def decide(reason, person, now=NOON, *, disabled_here=False, awaiting_update=False, **door):
+    front = policy.DoorState("front", lockdown=False, in_service=True, locked_out=False)
+    visit = person and policy.Visit(person, now, disabled_here, awaiting_update)
+    return policy.decide(reason, replace(front, **door), visit, now.wall)
 
 
 @pytest.mark.parametrize(
@@ -47,8 +53,6 @@ people = st.builds(
     [
         ({}, Reason.MATCH),
         ({"enabled": False}, Reason.DISABLED),
-        ({"disabled_here": True}, Reason.DISABLED),
-        ({"awaiting_update": True}, Reason.AWAITING_UPDATE),
         ({"doors": frozenset({"back"})}, Reason.WRONG_DOOR),
         ({"doors": frozenset()}, Reason.WRONG_DOOR),
         ({"doors": frozenset({"front"})}, Reason.MATCH),
@@ -60,37 +64,55 @@ people = st.builds(
     ],
 )
 def test_each_limit_gives_its_reason(limits, reason):
-    assert decide(Reason.MATCH, replace(ANN, **limits), NOON, door="front", lockdown=False).reason is reason
+    assert decide(Reason.MATCH, replace(ANN, **limits)).reason is reason
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [
+        ({"disabled_here": True}, Reason.DISABLED),
+        ({"awaiting_update": True}, Reason.AWAITING_UPDATE),
+        ({"in_service": False}, Reason.OUT_OF_SERVICE),
+        ({"locked_out": True}, Reason.LOCKED_OUT),
+    ],
+)
+def test_each_state_of_the_door_gives_its_reason(state, reason):
+    assert decide(Reason.MATCH, ANN, **state).reason is reason
+    assert decide(Reason.LOCAL_OPEN, None, **state).reason is Reason.LOCAL_OPEN
 
 
 @seeded
-@given(people, moments, st.booleans(), st.booleans())
-def test_a_match_is_granted_exactly_when_nothing_forbids_it(person, wall, trusted, lockdown):
+@given(records, moments, st.booleans(), st.booleans())
+def test_a_match_is_granted_exactly_when_nothing_forbids_it(record, wall, trusted, lockdown):
+    person, here = (
+        record.person,
+        {"disabled_here": record.disabled_here, "awaiting_update": record.awaiting_update},
+    )
     limited = person.valid_from or person.valid_until or person.schedule
     allowed = (
-        not (lockdown or person.disabled_here or person.awaiting_update)
+        not (lockdown or any(here.values()))
         and person.enabled
         and (person.doors is None or "front" in person.doors)
         and (trusted or not limited)
         and (person.valid_from or wall) <= wall < (person.valid_until or wall + HOUR)
         and (not person.schedule or (wall.weekday() < 5 and 8 <= wall.hour < 18))
     )
-    decision = decide(Reason.MATCH, person, Now(wall, 0, trusted), door="front", lockdown=lockdown)
+    decision = decide(Reason.MATCH, person, Now(wall, 0, trusted), lockdown=lockdown, **here)
     assert (decision.outcome is Outcome.GRANTED) == allowed
 
 
 @pytest.mark.parametrize("reason", Reason)
 def test_lockdown_overrules_every_grant_and_nothing_else_becomes_one(reason):
-    assert decide(reason, None, NOON, door="front", lockdown=True).outcome is not Outcome.GRANTED
-    assert decide(reason, ANN, NOON, door="front", lockdown=False).reason is reason
+    assert decide(reason, None, lockdown=True).outcome is not Outcome.GRANTED
+    assert decide(reason, ANN).reason is reason
 
 
 def test_a_match_with_someone_just_removed_is_no_match():
-    assert decide(Reason.MATCH, None, NOON, door="front", lockdown=False).reason is Reason.NO_MATCH
+    assert decide(Reason.MATCH, None).reason is Reason.NO_MATCH
 
 
 def test_a_decision_is_published_in_utc_without_the_persons_id():
-    published = decide(Reason.MATCH, ANN, NOON, door="front", lockdown=False).to_json()
+    published = decide(Reason.MATCH, ANN).to_json()
     assert published == {
         "id": published["id"],
         "time": "2030-07-01T10:00:00.000Z",
@@ -108,9 +130,9 @@ def test_the_manual_lists_every_reason_with_its_remedy():
 
 
 @seeded
-@given(people)
-def test_a_person_survives_being_stored(person):
-    assert Person.from_json(person.to_json()) == person
+@given(records)
+def test_a_person_survives_being_stored(record):
+    assert PersonRecord.parse(encode(record.to_json())) == record
 
 
 @pytest.mark.parametrize(

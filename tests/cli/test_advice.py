@@ -1,13 +1,14 @@
 """What commands say when someone is, or is about to be, kept out."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
 from retinagate.access.schedule import Schedule
 from retinagate.config import load_config
-from retinagate.daemon.calls.health import UNTRUSTED_CLOCK, current_status
-from retinagate.daemon.service import Service
+from retinagate.control.calls.health import UNTRUSTED_CLOCK, current_status
+from retinagate.daemon.wiring import build_service, open_store
 from retinagate.errors import RetinagateError
 from retinagate.site.state import DoorRole, save_role
 from tests.storage.helpers import enrol
@@ -15,8 +16,10 @@ from tests.storage.helpers import enrol
 DOOR = DoorRole("station", "front-door", 1, "00" * 32, "00" * 32, "00" * 32)
 
 
+@contextmanager
 def opened(box):
-    return Service(load_config(box.config))
+    with open_store(config := load_config(box.config)) as store:
+        yield build_service(config, store)
 
 
 def test_limits_are_shown_as_typed_and_an_unknown_door_is_named(box):
@@ -41,7 +44,7 @@ def test_a_door_sends_the_operator_to_the_station_and_fails_doctor_once_expelled
 def test_an_untrusted_clock_is_a_problem_while_someone_has_time_limits(box):
     with opened(box) as service:
         now = replace(service.now(), trusted=False)
-        service.now = lambda: now
+        service = replace(service, now=lambda: now)
         ada = enrol(service.store, "Ada", schedule=Schedule.parse("mon"))
         assert UNTRUSTED_CLOCK in current_status(service)["problems"]
         for schedule in (None, Schedule.parse("tue")):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from retinagate.site.revocations import set_enabled
 from retinagate.site.state import save_role
 from tests.cli.test_advice import DOOR, opened
 from tests.cli.test_watch_and_demo import read_until
@@ -84,8 +85,9 @@ def test_a_limit_to_other_doors_does_not_read_as_a_failure(ada):
 
 def test_enabling_at_a_door_says_that_the_site_still_refuses(box):
     with opened(box) as service:
-        enrol(service.store, "Bob", enabled=False, disabled_here=True)
+        bob = enrol(service.store, "Bob", enabled=False)
         save_role(service.store, DOOR)
+        set_enabled(service.store, bob.id, False)
     assert "whole site. Run `users enable Bob` at the station." in box.run("users", "enable", "Bob").stdout
 
 

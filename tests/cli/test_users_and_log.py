@@ -12,7 +12,7 @@ import pytest
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Capture, Person
-from retinagate.daemon.calls.log import PAGE
+from retinagate.control.calls.log import PAGE
 from retinagate.recognition.template import Template
 from retinagate.storage.keys import read_key
 from retinagate.storage.store import Store

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from retinagate.daemon.client import call_daemon
+from retinagate.control.client import call_daemon
 from tests.hardware.stream import StreamCamera
 from tests.support import scenes
 from tests.support.waiting import DEADLINE, wait_until

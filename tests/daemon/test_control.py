@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinagate.daemon.protocol import MAX_REQUEST_BYTES, short_address
+from retinagate.control.protocol import MAX_REQUEST_BYTES, short_address
 from retinagate.errors import UsageError
 from tests.support.waiting import DEADLINE
 
@@ -22,7 +22,7 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as
 
 AS_NOBODY = """
 import json, os, pathlib, pwd, sys
-from retinagate.daemon.client import call_daemon
+from retinagate.control.client import call_daemon
 os.setuid(pwd.getpwnam("nobody").pw_uid)
 try:
     say = lambda text: print(text, file=sys.stderr, flush=True)

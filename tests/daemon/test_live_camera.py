@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from retinagate.daemon.client import call_daemon
+from retinagate.control.client import call_daemon
 from retinagate.errors import RetinagateError
 from tests.support import scenes
 from tests.support.box import patched

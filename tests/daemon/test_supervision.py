@@ -10,7 +10,11 @@ from tests.support import eyes
 from tests.support.box import patched
 from tests.support.waiting import DEADLINE, wait_until
 
-HANG_AT_A_PICTURE = "STALLED = 10; Reader._read = lambda *_: time.sleep(3600)"
+HANG_AT_A_PICTURE = """
+from retinagate.door.loop import DoorLoop
+DoorLoop._read = lambda *_: time.sleep(3600)
+STALLED = 10
+"""
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def test_it_reports_ready_feeds_the_watchdog_and_stops_cleanly(box, systemd, how
 
 
 def test_a_long_start_answers_status_opens_nothing_and_can_be_stopped(box):
-    slow = patched("retinagate.daemon.matcher", "warm_up = lambda: __import__('time').sleep(3600)")
+    slow = patched("retinagate.door.matcher", "warm_up = lambda: __import__('time').sleep(3600)")
     box.start(command=slow, wait=False)
     wait_until(box.socket.exists)
     assert box.json("status")["state"] == "starting"
@@ -48,7 +52,7 @@ def test_a_long_start_answers_status_opens_nothing_and_can_be_stopped(box):
 
 
 def test_a_door_loop_that_hangs_starves_the_watchdog_and_ends_the_process(box, systemd):
-    box.start(command=patched("retinagate.daemon.run", HANG_AT_A_PICTURE), env=environment(systemd))
+    box.start(command=patched("retinagate.daemon.supervisor", HANG_AT_A_PICTURE), env=environment(systemd))
     box.drop(0)
     systemd.settimeout(5)
     with pytest.raises(TimeoutError):
@@ -59,7 +63,7 @@ def test_a_door_loop_that_hangs_starves_the_watchdog_and_ends_the_process(box, s
 
 
 def test_an_attempt_that_crashes_is_a_fault_and_a_run_of_them_ends_the_process(box):
-    box.start(command=patched("retinagate.daemon.frames", "extract = lambda image: 1 / 0"))
+    box.start(command=patched("retinagate.door.frames", "extract = lambda image: 1 / 0"))
     assert [box.answer(0), box.answer(0)] == ["internal_fault"] * 2
     box.drop(0)
     assert box.process.wait(DEADLINE) == 4

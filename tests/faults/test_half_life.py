@@ -4,7 +4,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from retinagate.daemon.protocol import encode, short_address
+from retinagate.control.protocol import encode, short_address
 from tests.mqtt.remote import request, send
 from tests.support.waiting import wait_until
 

@@ -12,13 +12,21 @@ from tests.support.broker import Subscriber
 from tests.support.waiting import DEADLINE, wait_until
 
 
+class Numbered:
+    def __init__(self, sequence):
+        self.sequence = sequence
+
+    def to_json(self):
+        return vars(self)
+
+
 class Trail:
     def __init__(self):
         self.length = self.mark = 0
         self.writable = True
 
     def undelivered(self, limit):
-        return [{"sequence": number + 1} for number in range(self.mark, self.length)[:limit]]
+        return [Numbered(number + 1) for number in range(self.mark, self.length)[:limit]]
 
     def mark_delivered(self, sequence):
         if not self.writable:
@@ -38,7 +46,7 @@ def config(mosquitto):
 
 @pytest.fixture
 def reporter(config, subscriber, trail):
-    reporter = Reporter(config, "gate", trail, desk=None)
+    reporter = Reporter(config, "gate", trail)
     reporter.publish_status({"people": 1})
     reporter.start()
     wait_until(lambda: subscriber.on("availability"))

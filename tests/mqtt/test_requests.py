@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinagate.mqtt.requests import BURST, NAMES, RATE, RateLimit, Refused, parse_request
+from retinagate.mqtt.requests import BURST, NAMES, RATE, RateLimit, RequestRefused, parse_request
 
 NOW = datetime(2027, 1, 2, 12, tzinfo=UTC)
 quick = settings(derandomize=True, max_examples=300, deadline=None)
@@ -14,7 +14,7 @@ quick = settings(derandomize=True, max_examples=300, deadline=None)
 def verdict(name, body):
     try:
         parse_request(name, body if isinstance(body, bytes) else json.dumps(body).encode(), NOW)
-    except Refused as refusal:
+    except RequestRefused as refusal:
         return refusal.code
     return "taken"
 

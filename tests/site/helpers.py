@@ -2,11 +2,17 @@
 
 import io
 import threading
+from dataclasses import replace
+from functools import partial
 
-from retinagate.config import MqttConfig
+from retinagate.access import policy
+from retinagate.config import ClockConfig, MqttConfig
+from retinagate.door.gate import Gate
+from retinagate.hardware.clock import ClockSignals
 from retinagate.site import administration
 from retinagate.site.follower.follower import Follower
-from retinagate.site.state import DoorRole, load_role
+from retinagate.site.revocations import set_enabled
+from retinagate.site.state import DoorRole, is_in_service, load_role
 from retinagate.site.station.station import Station
 from retinagate.storage.backup import Backup, write_backup
 from retinagate.storage.store import Store
@@ -61,10 +67,17 @@ class Member:
         self.store = Store.open(self.state_dir, KEY)
         return self
 
-    def admits(self):
-        """The names that the policy would not turn away outright."""
-        entries = self.people.entries().values()
-        return {e.name for e in entries if e.enabled and not e.disabled_here and not e.awaiting_update}
+    def admits(self, **supposing):
+        """The names that the policy lets through this door."""
+        now = partial(ClockSignals(ClockConfig(battery_backed=True)).now, None)
+        in_service = partial(is_in_service, self.store, self.device_id)
+        gate = Gate(self.store, self.device_id, now, in_service, lines=None, publish=print)
+        with self.store.database.lock:
+            door, records = replace(gate.door_state(), **supposing), self.people.records()
+        return {each.person.name for each in records if not policy.refusal(door, gate.visit(each))}
+
+    def set_enabled(self, person_id, enabled):
+        return set_enabled(self.store, person_id, enabled)
 
     def wait_to_admit(self, *names):
         wait_until(lambda: self.admits() == set(names), f"{self.device_id} to admit just {names[:5]}")

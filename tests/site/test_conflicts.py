@@ -9,6 +9,7 @@ from retinagate.errors import UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.search.gallery import index_codes
 from retinagate.site import administration
+from retinagate.site.revocations import disable_all_named
 from retinagate.site.station import conflicts
 from tests.storage.helpers import enrol
 from tests.support import eyes
@@ -45,16 +46,16 @@ def enrol_eye(member, name, number):
     return member.people.add(Person(name, datetime.now(UTC)), [eye(number)])
 
 
-def settled(station, front, causes, *admitted):
+def settled(station, front, causes, *admitted, **supposing):
     wait_until(lambda: conflicts.held(station.store) == causes, f"the conflicts {causes}")
     station.wait_for_doors()
-    assert station.admits() == front.admits() == set(admitted)
+    assert station.admits() == front.admits(**supposing) == set(admitted)
 
 
 def test_one_name_under_two_ids(station, front, fork):
     old, new = fork(lambda: enrol(station.store, "Ed"), lambda: enrol(station.store, "ED"))
     settled(station, front, {old.id: ["name", "returned"], new.id: ["name"]}, "Ann", "Bob")
-    assert {each.id for each in front.people.disable_all_named("Ed")} == {old.id, new.id}
+    assert {each.id for each in disable_all_named(front.store, "Ed")} == {old.id, new.id}
     with pytest.raises(UsageError, match=f"2 people are named.*{old.id}"):
         station.people.require("Ed")
     with pytest.raises(UsageError, match="same name"):
@@ -64,7 +65,7 @@ def test_one_name_under_two_ids(station, front, fork):
     conflicts.enable(station.store, old.id, None)
     station.wait_for_doors()
     assert "Ed" not in front.admits()  # the door's own disabling holds
-    front.people.set_enabled(old.id, True)
+    front.set_enabled(old.id, True)
     settled(station, front, {}, "Ann", "Bob", "Ed")
 
 
@@ -107,7 +108,8 @@ def test_a_person_changed_on_both_sides_gains_nothing(station, front, fork):
         lambda: station.people.change(ann, name="Anna"),
     )
     wait_until(lambda: front.people.id_of("Anna") and station.people.get(bob).doors == limit)
-    settled(station, front, {ann: ["changed_twice"]}, "Bob")
+    settled(station, front, {ann: ["changed_twice"]}, "Bob", device_id="station")
+    assert not front.admits()
 
 
 def test_a_change_does_not_undo_a_removal(station, front, fork):

@@ -8,7 +8,7 @@ import pytest
 from retinagate.access.audit import Kind
 from retinagate.errors import UsageError
 from retinagate.site import administration
-from retinagate.site.state import load_role
+from retinagate.site.state import explaining_refusals, load_role
 from retinagate.site.wire.record import open_record, seal_record, sign_record
 from retinagate.site.wire.roster import Roster
 from retinagate.site.wire.signing import Authority
@@ -55,9 +55,11 @@ def test_changes_reach_the_door_whole(station, front):
     station.people.add_captures(ann, [capture()])
     station.people.change(ann, name="Anna", doors=frozenset({"back"}))
     station.people.change(station.people.require("Bob"), name="Ann")
-    front.wait_to_admit("Anna", "Ann")
-    for person in station.people.all():
-        assert replace(front.people.get(front.people.require(person.name)), signature="") == person
+    wait_until(lambda: front.admits(device_id="back") == {"Anna", "Ann"}, "both changes")
+    assert front.admits() == {"Ann"}
+    for record in station.people.records():
+        person = record.person
+        assert replace(front.people.record(front.people.require(person.name)), signature="") == record
         assert front.people.captures(person.id) == station.people.captures(person.id)
 
 
@@ -132,7 +134,9 @@ def test_a_stolen_door_can_forge_nothing(make, station, front, subscriber, mosqu
     role, forger = load_role(station.store), Authority(os.urandom(32))
     site_key = thief.peer.site_key(role.key_number)
     forged = seal_record(
-        sign_record(forger, replace(ann, name="Eve"), [capture()]), role.key_number, site_key
+        sign_record(forger, station.people.record(ann.id).changed(name="Eve"), [capture()]),
+        role.key_number,
+        site_key,
     )
     subscriber.publish(topic_of(station, "Anna"), forged, retain=True)
     front.start().wait_for_state("behind")
@@ -195,13 +199,13 @@ def test_a_door_that_missed_the_list_is_sent_it_again(station, front, subscriber
 
 def test_someone_disabled_at_one_door_stays_disabled_there(station, front):
     ann = station.people.require("Ann")
-    front.people.set_enabled(ann, False)
+    front.set_enabled(ann, False)
     station.people.set_enabled(ann, False)
     station.people.add_captures(ann, [capture()], replace=True)
     station.people.set_enabled(ann, True)
     station.wait_for_doors()
     assert front.admits() == {"Bob"} and station.admits() == {"Ann", "Bob"}
-    front.people.set_enabled(ann, True)
+    front.set_enabled(ann, True)
     assert front.admits() == {"Ann", "Bob"}
 
 
@@ -213,16 +217,16 @@ def test_only_the_station_writes(station, front):
         lambda: enrol(front.store, "Eve"),
         lambda: front.people.change(ann, name="Eve"),
         lambda: front.people.remove(ann),
-        lambda: front.people.set_enabled(ann, True),
+        lambda: front.set_enabled(ann, True),
         lambda: administration.invite(front.store, "front", "side"),
     ):
-        with pytest.raises(UsageError, match="station"):
+        with pytest.raises(UsageError, match="station"), explaining_refusals(front.store):
             change()
 
 
 def test_a_damaged_record_at_a_door_is_reported_and_fetched_again(station, front):
     ann = station.people.require("Ann")
-    front.people.set_enabled(ann, False)
+    front.set_enabled(ann, False)
     sql(front.state_dir, "UPDATE people SET sealed = x'00' WHERE id = ?", ann)
     with pytest.raises(DamagedRecord):
         front.people.get(ann)
@@ -282,7 +286,7 @@ def test_a_restored_station_adopts_what_the_doors_know(make, station, front, mos
 
     station.restore(backup)
     lose_retained(mosquitto)
-    with pytest.raises(UsageError, match="restored"):
+    with pytest.raises(UsageError, match="restored"), explaining_refusals(station.store):
         enrol(station.store, "Too early")
     station.start().wait_for_state("current")  # records may arrive while it still waits for a door
     station.wait_to_admit("Cleopatra", "Dan", "Eve")
@@ -382,8 +386,9 @@ def test_a_revocation_at_a_restored_station_spreads_when_it_resumes(station, fro
     station.people.change(station.people.require("Bob"), name="Robert")
     front.wait_to_admit("Ann", "Robert")
     station.restore(backup)
-    station.people.set_enabled(bob := station.people.require("Bob"), False)
-    assert station.admits() == {"Ann"}
+    station.set_enabled(bob := station.people.require("Bob"), False)
+    assert station.admits() == set()
+    assert station.admits(in_service=True) == {"Ann"}
     station.start()
     front.wait_to_admit("Ann")
     station.wait_for_state("current")

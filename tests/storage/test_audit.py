@@ -5,9 +5,9 @@ import pytest
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import Now
 from retinagate.access.decision import Outcome
+from retinagate.config.schema import RetentionConfig
 from retinagate.storage import audit
 from retinagate.storage.errors import StoreUnwritable
-from retinagate.storage.retention import Retention
 from retinagate.storage.store import Store
 from tests.storage.helpers import KEY, enrol, sql
 
@@ -79,7 +79,7 @@ def test_repeated_faults_coalesce_and_none_is_uncounted(store, monkeypatch):
     for _ in range(3):
         store.record(FAULT)
     monkeypatch.setattr(audit, "COALESCING_WINDOW", 0)
-    run_for(store, 0, Retention())
+    run_for(store, 0, RetentionConfig())
     assert [record.count for record in store.audit.read()] == [1, 999, 1, 1, 1, 2]
 
 
@@ -95,7 +95,7 @@ def test_a_failed_write_loses_no_count(store):
 
 def test_the_trail_is_bounded_and_still_verifies(store, state):
     fill(store, 2500)
-    run_for(store, 0, Retention(audit_records=100))
+    run_for(store, 0, RetentionConfig(audit_records=100))
     assert numbers(store.audit.read()) == list(range(2401, 2501))
     assert (store.audit.verify().records, store.audit.backlog) == (100, 100)
     sql(state, "DELETE FROM audit WHERE sequence = 2401")
@@ -103,7 +103,7 @@ def test_the_trail_is_bounded_and_still_verifies(store, state):
 
 
 def test_records_go_when_their_time_has_been_run(store):
-    retention = Retention(audit_days=1)
+    retention = RetentionConfig(audit_days=1)
     fill(store, 2)
     run_for(store, 12, retention)
     fill(store, 1)
@@ -116,12 +116,12 @@ def test_records_go_when_their_time_has_been_run(store):
 def test_an_edited_age_prunes_nothing(store, state):
     fill(store, 3)
     sql(state, "UPDATE audit SET running_time = -999999999")
-    run_for(store, 0, Retention())
+    run_for(store, 0, RetentionConfig())
     assert sql(state, "SELECT count(*) FROM audit") == [(3,)]
 
 
 def test_a_jump_of_the_clock_erases_nothing(store):
-    now, retention = datetime.now(UTC), Retention(audit_days=1, expired_days=1)
+    now, retention = datetime.now(UTC), RetentionConfig(audit_days=1, expired_days=1)
     enrol(store, "Ann", valid_until=now + timedelta(days=1))
     for minute, wall in enumerate([now, now + YEARS, now + 2 * YEARS, now - YEARS, now]):
         store.maintain(Now(wall, minute * 60.0, True), retention)
@@ -129,7 +129,7 @@ def test_a_jump_of_the_clock_erases_nothing(store):
 
 
 def test_the_long_expired_are_erased_unless_renewed(store):
-    past, retention = datetime.now(UTC) - YEARS, Retention(expired_days=1)
+    past, retention = datetime.now(UTC) - YEARS, RetentionConfig(expired_days=1)
     enrol(store, "Ann", valid_until=past)
     bob = enrol(store, "Bob", valid_until=past)
     run_for(store, 30, retention, trusted=False)
@@ -144,7 +144,7 @@ def test_the_long_expired_are_erased_unless_renewed(store):
 def test_only_a_trusted_clock_takes_the_latest_time_back(store):
     fill(store, 1)
     latest = store.audit.latest_time
-    store.maintain(Now(latest - YEARS, 0, False), Retention())
+    store.maintain(Now(latest - YEARS, 0, False), RetentionConfig())
     assert store.audit.latest_time == latest
-    store.maintain(Now(latest - YEARS, 0, True), Retention())
+    store.maintain(Now(latest - YEARS, 0, True), RetentionConfig())
     assert store.audit.latest_time == latest - YEARS

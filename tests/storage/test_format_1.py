@@ -45,6 +45,7 @@ def test_its_invitation_opens_its_site_messages():
         door = read_invitation(file, "format one", "front-door")
     roster = Roster.read(door.identity, (FOLDER / "site-list").read_bytes())
     site_key = roster.site_key("front-door", bytes.fromhex(door.door_key))
-    person, captures = open_record((FOLDER / "site-record").read_bytes(), door.identity, lambda _: site_key)
-    assert (person.name, roster.people(site_key)[person.id]) == ("Sample", (person.version, True))
-    assert door.identity.verify("record", record_as_signed(person, captures))  # as a door hands it back
+    record, captures = open_record((FOLDER / "site-record").read_bytes(), door.identity, lambda _: site_key)
+    person = record.person
+    assert (person.name, roster.people(site_key)[person.id]) == ("Sample", (record.version, True))
+    assert door.identity.verify("record", record_as_signed(record, captures))  # as a door hands it back

@@ -10,11 +10,11 @@ import pytest
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import Now
+from retinagate.config.schema import RetentionConfig
 from retinagate.errors import UsageError
 from retinagate.storage import seen
 from retinagate.storage.errors import StoreBusy, StoreError, StoreUnwritable, UnknownPerson, WrongKey
 from retinagate.storage.keys import create_key_file, read_key
-from retinagate.storage.retention import Retention
 from retinagate.storage.store import Store
 from tests.storage.helpers import KEY, capture, enrol, sql
 
@@ -36,7 +36,7 @@ def test_everything_survives_a_restart(store, state):
     assert store.first_use("request")
     store.close()
     with Store.open(state, KEY) as again:
-        assert again.people.with_account("ann").disabled
+        assert not again.people.with_account("ann").enabled
         assert again.people.captures(again.people.require(" aNN")) == captures
         assert [codes for *_, codes in again.people.index_codes()] == [each.codes for each in captures]
         assert (again.lockdown, again.failures) == (True, 5)
@@ -137,7 +137,7 @@ def test_a_read_only_spell_passes(store):
     with pytest.raises(StoreUnwritable):
         store.set_lockdown(True)
     assert not store.lockdown
-    store.probe()
+    store.health.probe()
 
 
 def test_many_threads_at_once(store):
@@ -180,7 +180,7 @@ def test_only_enrolment_pictures_are_remembered_for_good(store, monkeypatch):
     monkeypatch.setattr(seen, "REMEMBERED", 2)
     enrolled = store.people.captures(enrol(store, "Ann").id)[0].picture
     store.record(Event(Kind.DECISION), [enrolled, b"1", b"2", b"3"])
-    store.maintain(Now(datetime.now(UTC), 0, True), Retention())
+    store.maintain(Now(datetime.now(UTC), 0, True), RetentionConfig())
     assert [store.has_seen(each) for each in (enrolled, b"1", b"2", b"3")] == [True, False, True, True]
 
 

@@ -9,7 +9,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from retinagate.daemon.client import NoDaemon, call_daemon
+from retinagate.control.client import NoDaemon, call_daemon
 from tests.support import eyes
 from tests.support.waiting import DEADLINE, wait_until
 

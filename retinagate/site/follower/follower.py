@@ -11,12 +11,16 @@ from typing import Any
 from retinagate.access.audit import Event, Kind
 from retinagate.config import MqttConfig
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection
-from retinagate.mqtt.link import Link, Message
+from retinagate.hardware.clock import Timer
+from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection, Message
+from retinagate.mqtt.link import Link
 from retinagate.site import replica
-from retinagate.site.peer import Peer, Timer
-from retinagate.site.state import DoorRole, save_role
-from retinagate.site.station.progress import door_standing, stored_door_standing
+from retinagate.site.peer import Peer
+from retinagate.site.state import (
+    ACTOR,
+    DoorRole,
+    save_role,
+)
 from retinagate.site.wire.position import Position, covers, knows
 from retinagate.site.wire.record import record_as_signed, seal_record
 from retinagate.site.wire.report import DoorReport
@@ -61,8 +65,8 @@ class Follower(Peer):
 
     def sync_status(self) -> dict[str, Any]:
         if not self._prepared:
-            return stored_door_standing(self.store, self._role)
-        return door_standing(self._role, self._roster, len(self.fetcher.wanted))
+            return replica.stored_door_status(self.store, self._role)
+        return replica.door_status(self._role, self._roster, len(self.fetcher.wanted))
 
     def site_key(self, number: int) -> bytes:
         if self._roster is None or number != self._roster.key_number:
@@ -157,10 +161,10 @@ class Follower(Peer):
         """No revocation will reach this door again, so it may admit nobody."""
         if not self._role.expelled:
             with self.store.transaction():
-                replica.remove_everyone(self.store, replica.ACTOR)
+                replica.remove_everyone(self.store, ACTOR)
                 replica.forget_roster(self.store)
                 save_role(self.store, replace(self._role, expelled=True))
-                self.store.record(Event(Kind.SITE, reason="expelled", actor=replica.ACTOR))
+                self.store.record(Event(Kind.SITE, reason="expelled", actor=ACTOR))
             self._role, self._roster = replace(self._role, expelled=True), None
             self.fetcher.want({})
 
@@ -194,7 +198,7 @@ class Follower(Peer):
                     enabled = standing[1] and (entry is None or entry.enabled)
                     replica.set_standing(self.store, person_id, (standing[0], enabled))
                 else:
-                    self.store.people.discard(person_id, replica.ACTOR)
+                    self.store.people.discard(person_id, ACTOR)
         self._want_missing(damaged)
 
     def _report(self) -> DoorReport:

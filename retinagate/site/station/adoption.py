@@ -3,10 +3,16 @@
 from dataclasses import replace
 
 from retinagate.access.audit import Event, Kind
-from retinagate.site.replica import ACTOR, set_standing
-from retinagate.site.state import StationRole, save_role
+from retinagate.site.replica import set_standing
+from retinagate.site.state import (
+    ACTOR,
+    StationRole,
+    begin_era,
+    next_version,
+    save_role,
+)
 from retinagate.site.station import conflicts
-from retinagate.site.wire.position import covers, knows, new_era, position_of
+from retinagate.site.wire.position import covers, knows, position_of
 from retinagate.site.wire.roster import Roster
 from retinagate.storage.store import Store
 
@@ -47,8 +53,8 @@ def adopt(store: Store, role: StationRole, roster: Roster) -> None:
         for door, number in role.doors.items()
         if roster.doors.get(door) == number or not knows(theirs, number)
     }
-    store.ledger.set("version", new_era())
-    key_number = roster.key_number if simply_newer else store.ledger.next("version")
+    begin_era(store)
+    key_number = roster.key_number if simply_newer else next_version(store)
     save_role(store, replace(role, doors=doors, key_number=key_number, history=position_of(mine + theirs)))
     store.record(Event(Kind.SITE, reason="adopted", actor=ACTOR))
     conflicts.hold(store, doubts)

@@ -1,17 +1,10 @@
 """Finds one name, account or eye under two ids, which enrolment refuses and a forked history can bring."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from functools import partial
-from typing import TYPE_CHECKING
 
 from retinagate.access.person import name_key
-from retinagate.errors import DamagedTemplate
 from retinagate.storage.directory import Entry
 from retinagate.storage.people import People
-
-if TYPE_CHECKING:
-    from retinagate.recognition.template import Template
 
 Clash = tuple[str, str, str]  # two ids, and what they share
 
@@ -34,21 +27,12 @@ def _up_to_date(people: People, person_ids: Collection[str]) -> dict[str, Entry]
 
 def _same_eyes(people: People, ones: dict[str, Entry], others: dict[str, Entry]) -> Iterator[Clash]:
     from retinagate.recognition.search.gallery import Gallery  # `status` loads no imaging library
+    from retinagate.storage.templates import fill_gallery, load_template
 
     gallery = Gallery()
     for other in others:
-        for _, number, codes in people.index_codes(other):
-            gallery.add_stored(other, codes, partial(_load, people, other, number))
+        fill_gallery(gallery, people, other)
     for one, entry in ones.items():
         for number in entry.templates:
-            if (template := _load(people, one, number)) and (hit := gallery.identify(template)):
+            if (template := load_template(people, one, number)) and (hit := gallery.identify(template)):
                 yield one, str(hit.id), "eye"
-
-
-def _load(people: People, person_id: str, number: int) -> "Template | None":
-    from retinagate.recognition.template import Template
-
-    with suppress(DamagedTemplate):
-        if stored := people.template(person_id, number):
-            return Template.from_bytes(stored)
-    return None

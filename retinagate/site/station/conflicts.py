@@ -2,28 +2,30 @@
 
 import logging
 from collections.abc import Iterable, Set
-from contextlib import suppress
-from typing import Any
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Person
 from retinagate.errors import UsageError
-from retinagate.site.replica import ACTOR, set_standing
+from retinagate.site.replica import set_standing
+from retinagate.site.revocations import set_enabled
+from retinagate.site.state import (
+    ACTOR,
+    CONFLICTS,
+    UNCHECKED,
+    next_version,
+)
 from retinagate.site.station.clashes import find_clashes
 from retinagate.site.wire.position import Position, knows
-from retinagate.storage.sealing import BrokenSeal
 from retinagate.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 BATCH = 8  # people compared in one round, so that no revocation waits long behind them
 
-_HELD, _UNCHECKED = "site conflicts", "site unchecked"
-
 
 def held(store: Store) -> dict[str, list[str]]:
     """The causes, by id."""
-    return {each: causes for each, causes in _read(store, _HELD).items() if store.people.entry(each)}
+    return {each: causes for each, causes in CONFLICTS.read(store).items() if store.people.entry(each)}
 
 
 def hold(store: Store, doubts: Set[tuple[str, str]]) -> None:
@@ -36,8 +38,8 @@ def hold(store: Store, doubts: Set[tuple[str, str]]) -> None:
             causes[person_id] = sorted({cause, *causes.get(person_id, ())})
             set_standing(store, person_id, (entry.version, False))
             store.record(Event(Kind.SITE, reason="conflict", person_id=person_id, actor=ACTOR, detail=cause))
-    store.ledger.next("version")
-    store.ledger.set_document(_HELD, causes)
+    next_version(store)
+    CONFLICTS.write(store, causes)
     log.warning("People disabled after a conflict: %d. `site status` names them.", len(causes))
 
 
@@ -51,20 +53,20 @@ def enable(store: Store, person_id: str, actor: str | None) -> Person:
                 f"{remedy} one of the two first; `site status` lists them."
             )
     with store.transaction():
-        person = store.people.set_enabled(person_id, True, actor)
+        person = set_enabled(store, person_id, True, actor)
         if store.people.is_writer and person_id in (causes := held(store)):
             del causes[person_id]
-            store.ledger.set_document(_HELD, causes)
+            CONFLICTS.write(store, causes)
         return person
 
 
 def expect(store: Store, person_ids: Iterable[str], position: Position) -> None:
     """These records come from a list at that position, and so were never compared with what it lacks."""
-    store.ledger.set_document(_UNCHECKED, _read(store, _UNCHECKED) | dict.fromkeys(person_ids, position))
+    UNCHECKED.write(store, UNCHECKED.read(store) | dict.fromkeys(person_ids, position))
 
 
 def check_arrivals(store: Store) -> None:
-    unchecked = _read(store, _UNCHECKED)
+    unchecked = UNCHECKED.read(store)
     arrived = [each for each in unchecked if not ((e := store.people.entry(each)) and e.awaiting_update)]
     if not arrived:
         return
@@ -78,10 +80,4 @@ def check_arrivals(store: Store) -> None:
         hold(store, {(each, shared) for one, other, shared in clashes for each in (one, other)})
         for person_id in batch:
             del unchecked[person_id]
-        store.ledger.set_document(_UNCHECKED, unchecked)
-
-
-def _read(store: Store, document: str) -> dict[str, Any]:
-    with suppress(BrokenSeal):
-        return dict(store.ledger.document(document) or {})
-    return {}
+        UNCHECKED.write(store, unchecked)

@@ -1,16 +1,10 @@
-"""How far each door has come, as the station knows it and as the door does."""
+"""How far each door has come, as the station knows it."""
 
-from contextlib import suppress
 from typing import Any
 
-from retinagate.site.replica import load_roster
-from retinagate.site.state import DoorRole, StationRole
+from retinagate.site.state import PROGRESS, StationRole
 from retinagate.site.wire.report import DoorReport
-from retinagate.site.wire.roster import Roster
-from retinagate.storage.sealing import BrokenSeal
 from retinagate.storage.store import Store
-
-_DOCUMENT = "site progress"
 
 
 class Progress:
@@ -18,9 +12,7 @@ class Progress:
         self._store = store
         self.online: set[str] = set()
         # By invitation: position, and records missing. Empty for a door that has left.
-        self._heard: dict[str, list[Any]] = {}
-        with suppress(BrokenSeal):
-            self._heard = dict(store.ledger.document(_DOCUMENT) or {})
+        self._heard = PROGRESS.read(store)
         self._saved = dict(self._heard)
 
     def note(self, invitation: int, report: DoorReport) -> None:
@@ -28,7 +20,7 @@ class Progress:
 
     def save(self) -> None:
         if self._heard != self._saved:
-            self._store.ledger.set_document(_DOCUMENT, dict(self._heard))
+            PROGRESS.write(self._store, dict(self._heard))
             self._saved = dict(self._heard)
 
     def lacks_list(self, invitation: int, position: tuple[int, ...]) -> bool:
@@ -50,18 +42,3 @@ class Progress:
         behind = [door for door, known in doors.items() if known["state"] != "current"]
         state = "adopting" if role.adopting else "behind" if missing else "current"
         return {"state": state, "missing": missing, "behind": behind, "doors": doors}
-
-
-def door_standing(role: DoorRole, roster: Roster | None, missing: int) -> dict[str, Any]:
-    """Against the last list that the door has heard."""
-    if roster is None:
-        return {"state": "expelled" if role.expelled else "joining", "missing": 0}
-    return {"state": "behind" if missing else "current", "missing": missing}
-
-
-def stored_door_standing(store: Store, role: DoorRole) -> dict[str, Any]:
-    roster, missing = load_roster(store, role.identity), 0
-    if roster:
-        listed = roster.people(roster.site_key(role.device_id, bytes.fromhex(role.door_key)))
-        missing = len(listed) - sum(not entry.awaiting_update for entry in store.people.entries().values())
-    return door_standing(role, roster, missing)

@@ -88,12 +88,12 @@ class Publisher:
         with suppress(DamagedRecord):
             found = self._store.people.with_captures(person_id)
             if found and not found[0].awaiting_update:
-                person, site_key = found[0], self._authority.site_key(self._key_number)
+                record, site_key = found[0], self._authority.site_key(self._key_number)
                 payload = seal_record(sign_record(self._authority, *found), self._key_number, site_key)
-                retain = person.enabled and self._listed[person_id][1]
+                retain = record.person.enabled and self._listed[person_id][1]
                 self.send(self._identity.person_topic(person_id), payload, retain=retain)
                 if retain:
-                    self._retained[person_id] = person.version
+                    self._retained[person_id] = record.version
 
     def _look_at_broker(self) -> Roster | None:
         try:

@@ -5,11 +5,16 @@ import time
 from typing import Any
 
 from retinagate.config import MqttConfig
-from retinagate.mqtt.link import Link, Message
-from retinagate.site.administration import require_station, resume
-from retinagate.site.peer import Peer, Timer
-from retinagate.site.replica import ACTOR
-from retinagate.site.state import StationRole
+from retinagate.hardware.clock import Timer
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
+from retinagate.site.administration import resume
+from retinagate.site.peer import Peer
+from retinagate.site.state import (
+    ACTOR,
+    StationRole,
+    require_station,
+)
 from retinagate.site.station.adoption import adopt
 from retinagate.site.station.conflicts import check_arrivals
 from retinagate.site.station.progress import Progress

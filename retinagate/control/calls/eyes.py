@@ -1,0 +1,137 @@
+"""Enrolling an eye, and reporting whose an eye is. Nothing here opens the door."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from retinagate.access import policy
+from retinagate.access.audit import Event, Kind
+from retinagate.access.decision import Reason
+from retinagate.access.enrolment import Mode, check_not_enrolled, check_one_eye, check_request
+from retinagate.access.person import Person, clean_name
+from retinagate.control import enrolling
+from retinagate.control.borrowing import Seconds, camera_session
+from retinagate.control.calls.terminal import verify_live
+from retinagate.control.calls.users import describe, parse_limits, warn_of_unknown_doors
+from retinagate.control.protocol import Caller, NotPermitted
+from retinagate.control.service import Service, call
+from retinagate.door.matcher import same_eye
+from retinagate.errors import UsageError
+from retinagate.recognition.extraction import extract
+from retinagate.recognition.template import Template
+from retinagate.storage.errors import DamagedRecord
+
+
+@call()
+def enroll(
+    service: Service,
+    caller: Caller,
+    name: str,
+    consent: bool = False,
+    labels: tuple[str, ...] = (),
+    mode: Mode = Mode.NEW,
+    captures: int = 3,
+    timeout: Seconds = 60,
+    limits: dict[str, str] | None = None,
+) -> dict[str, Any]:
+    """From the attached files, each named by a label, or from the camera when there are none."""
+    name, fields, people = clean_name(name), parse_limits(limits or {}), service.store.people
+    people.require_writer()
+
+    def checked_request() -> Person | None:
+        existing = people.get(person_id) if (person_id := people.id_of(name)) else None
+        check_request(name, existing, mode, consent=consent, captures=len(labels) or captures)
+        return existing
+
+    def owner_of(template: Template) -> Person | None:
+        return people.get(person_id) if (person_id := matcher.owner_of(template)) else None
+
+    newcomer = Person(name, service.now().wall, caller.actor)
+    existing = checked_request()
+    limited = replace(existing or newcomer, **fields)  # refuses bad dates before anyone sits down
+    warn_of_unknown_doors(service, caller, limited)
+    matcher, tested = service.matcher(), list[bytes]()
+    if labels:
+        shots = enrolling.from_files(caller, labels)
+        check_one_eye(shots, same_eye)
+    else:
+        with camera_session(service, caller, timeout) as session:
+            shots = enrolling.from_camera(
+                session, captures, lambda new: check_not_enrolled(new, existing, owner_of)
+            )
+            check_one_eye(shots, same_eye)
+            tested = enrolling.test_capture(session, shots)
+    kept = [shot.capture for shot in shots]
+
+    with service.enrolling:
+        existing = checked_request()
+        check_not_enrolled(shots, existing, owner_of)
+        caller.require_present()
+        with service.store.transaction():
+            replaced = people.template_count(existing.id) if existing and mode is Mode.REPLACE else 0
+            if existing is None:
+                person = people.add(replace(newcomer, **fields), kept, caller.actor)
+            else:
+                person = people.add_captures(existing.id, kept, caller.actor, replace=mode is Mode.REPLACE)
+                person = people.change(person.id, caller.actor, **fields) if fields else person
+            if tested:
+                test = Event(Kind.VERIFY, None, Reason.MATCH, person.id, caller.actor, "test capture")
+                service.store.record(test, tested)
+    return describe(service, person) | {"captures": len(kept), "replaced": replaced, "tested": bool(tested)}
+
+
+@call(anyone=True)
+def verify(
+    service: Service, caller: Caller, name: str, labels: tuple[str, ...] = (), timeout: Seconds = 20
+) -> dict[str, Any]:
+    if caller.trusted:
+        person_id = service.store.people.require(name)
+        service.store.people.get(person_id)  # a damaged record is a fault, not a mismatch
+        return _report(service, caller, Kind.VERIFY, person_id, labels, timeout)
+    person = None
+    with suppress(DamagedRecord):
+        person = service.store.people.get(found) if (found := service.store.people.id_of(name)) else None
+    if labels or person is None or not caller.owns(person.account):
+        raise NotPermitted("You may only verify the person who is linked to your account, at the camera.")
+    decision = verify_live(service, caller, person.id, Kind.VERIFY, timeout)
+    match = decision.reason is Reason.MATCH
+    return {"match": match, "user": decision.user, "refusal": None if match else decision.reason}
+
+
+@call()
+def identify(
+    service: Service, caller: Caller, labels: tuple[str, ...] = (), timeout: Seconds = 20
+) -> dict[str, Any]:
+    return _report(service, caller, Kind.IDENTIFY, None, labels, timeout)
+
+
+def _report(
+    service: Service, caller: Caller, kind: Kind, claimed: str | None, labels: tuple[str, ...], timeout: float
+) -> dict[str, Any]:
+    """For an operator: whose eye it is, and apart from that whether the door would refuse them."""
+    matcher = service.matcher()
+
+    def examine(template: Template, frames: int) -> str | None:
+        return matcher.verify(claimed, template, frames) if claimed else matcher.identify(template, frames)
+
+    if len(labels) > 1:
+        raise UsageError("Give one image.")
+    if labels:
+        label, image = next(enrolling.sent_images(caller, labels))
+        with enrolling.naming(label):
+            found = examine(extract(image), 1)
+    else:
+        with camera_session(service, caller, timeout) as session:
+            found = session.attempt(lambda probe: examine(probe.template, probe.frames)).person_id
+
+    record = service.store.people.record(found) if found else None
+    reason = Reason.MATCH if record else Reason.NO_MATCH
+    service.store.health.note(Event(kind, reason=reason, person_id=found or claimed, actor=caller.actor))
+    if record is None:
+        return {"match": False, "user": None, "refusal": None}
+    door = replace(service.gate.door_state(), locked_out=False)  # that wait is over within seconds
+    return {
+        "match": True,
+        "user": record.person.name,
+        "refusal": policy.refusal(door, service.gate.visit(record)),
+    }

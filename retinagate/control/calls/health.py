@@ -1,0 +1,102 @@
+"""How the box is doing. The status is retained at the broker, so it names nobody."""
+
+import json
+import math
+import shutil
+import time
+from functools import cache
+from importlib import metadata, resources
+from typing import Any
+
+from retinagate.access.clock import iso
+from retinagate.control.protocol import Caller
+from retinagate.control.service import Service, call
+from retinagate.storage import schema
+
+LOW_DISK = 50 * 10**6  # bytes
+ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
+UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
+SITE_TROUBLE = {
+    "joining": "The door admits nobody until it has heard from its station.",
+    "expelled": "The door was expelled from its site, and admits nobody.",
+    "renamed": "The door joined its site under another device_id, and admits nobody. See `site status`.",
+    "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
+}
+CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
+
+
+@call()
+def status(service: Service, caller: Caller) -> dict[str, Any]:
+    return current_status(service)
+
+
+@call()
+def check_store(service: Service, caller: Caller) -> dict[str, Any]:
+    """For `doctor`: reads every record, and makes one write."""
+    store, people = service.store, service.store.people
+    with store.health.watching():
+        store.health.probe()
+    return {
+        "people": len(people),
+        "damaged": sorted(people.name_of(person_id) or person_id for person_id in people.check()),
+        "audit_problem": store.audit.verify().problem,
+        "clock_trusted": service.now().trusted,
+        "site": service.site.status(),
+    }
+
+
+def current_status(service: Service) -> dict[str, Any]:
+    store, gate, lines, broker = service.store, service.gate, service.lines, service.broker
+    is_up = service.lifecycle.state in ("running", "stopping")
+    now, backup, site = service.now(), store.last_backup, service.site.status()
+    camera = service.camera.camera.health() if service.camera and is_up else None
+    free = shutil.disk_usage(service.config.state_dir).free
+    dirty, damaged = bool(service.lens and service.lens.dirty), len(store.people.damaged)
+    problems = [
+        camera and camera.problem,
+        store.health.problem and "The store cannot be written, so nobody is let in. Check the disk.",
+        lines and ALARMS.get(lines.alarm or ""),
+        damaged and f"Damaged records: {damaged}. `users list` names them.",
+        dirty and "The lens looks dirty. Clean it.",
+        free < LOW_DISK and "The disk is nearly full.",
+        not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
+        broker and broker.problem,
+        site and site["problem"],
+        site and SITE_TROUBLE.get(site["state"]),
+        site and site["conflicts"] and CONFLICTS.format(site["conflicts"]),
+    ]
+    return {
+        "device_id": service.config.device_id,
+        "time": iso(now.wall),
+        "state": service.lifecycle.state,
+        "uptime_seconds": round(now.monotonic - service.lifecycle.started) if is_up else None,
+        "problems": list(dict.fromkeys(filter(None, problems))),  # both links may have the same one
+        "mode": service.config.access.mode,
+        "lockdown": store.lockdown,
+        "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the wait is over
+        "door": lines.state if lines else None,
+        "camera": {"state": camera.state if camera else "off", "fps": camera.fps if camera else 0.0},
+        "lens_dirty": dirty,
+        "people": len(store.people),
+        "counts": dict(gate.tally.counts),
+        "latency_ms": gate.tally.latency_ms(),
+        "broker": service.config.mqtt and {"connected": bool(broker and broker.link.connected)},
+        "audit_backlog": store.audit.backlog if service.config.mqtt else 0,
+        "free_disk_bytes": free,
+        "clock_trusted": now.trusted,
+        "last_backup": iso(backup) if backup else None,
+        "backup_age_seconds": max(0, round(time.time() - backup.timestamp())) if backup else None,
+        "versions": _versions(),
+        "site": site,
+    }
+
+
+@cache
+def _versions() -> dict[str, object]:
+    """The manifest is read as a file: loading the model would load the imaging libraries."""
+    manifest = json.loads(resources.files("retinagate").joinpath("models", "manifest.json").read_bytes())
+    return {
+        "retinagate": metadata.version("retinagate"),
+        "model": manifest["sha256"]["lda.onnx"][:12],
+        "store": schema.FORMAT,
+    }

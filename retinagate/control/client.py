@@ -1,0 +1,84 @@
+"""The calling end of the control socket. Standard library only: the PAM helper loads it."""
+
+import json
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from retinagate.control.protocol import MAX_FILES, MAX_REQUEST_BYTES, NotPermitted, encode, short_address
+from retinagate.errors import RetinagateError, UnusableImage, UsageError
+
+
+class NoDaemon(RetinagateError):
+    """Nothing listens on the control socket."""
+
+
+def call_daemon(
+    socket_path: Path,
+    name: str,
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    files: Sequence[BinaryIO] = (),
+    say: Callable[[str], None] = lambda text: None,
+    timeout: float | None = None,
+) -> Any:
+    """Make one call and return its result. `timeout` bounds each silence of the daemon, in seconds."""
+    request = encode({"call": name, "arguments": dict(arguments or {})})
+    if len(request) > MAX_REQUEST_BYTES or len(files) > MAX_FILES:
+        raise UsageError(f"A command takes at most {MAX_FILES} files and {MAX_REQUEST_BYTES} bytes of text.")
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
+        _connect(connection, socket_path)
+        connection_lines = connection.makefile("rb")
+        with connection_lines:
+            _send(connection, request, files)
+            while "say" in (message := _receive(connection_lines)):
+                say(message["say"])
+    if "error" in message:
+        raise _error_from(message)
+    return message["result"]
+
+
+def _connect(connection: socket.socket, path: Path) -> None:
+    try:
+        with short_address(path) as address:
+            connection.connect(address)
+    except (FileNotFoundError, ConnectionRefusedError):
+        raise NoDaemon("The daemon is not running. Start it with `retinagate run`.") from None
+    except PermissionError:
+        raise NotPermitted(f"You may not open {path}. Run this as root or as the daemon's user.") from None
+    except OSError as error:
+        raise RetinagateError(f"The daemon does not answer on {path}: {error}.") from None
+
+
+def _send(connection: socket.socket, request: bytes, files: Sequence[BinaryIO]) -> None:
+    try:
+        sent = socket.send_fds(connection, [request], [file.fileno() for file in files])
+        if sent < len(request):
+            connection.sendall(request[sent:])
+    except (BrokenPipeError, ConnectionResetError):
+        pass  # a daemon that hangs up at once has left its reason to be read
+
+
+def _receive(lines: BinaryIO) -> dict[str, Any]:
+    try:
+        line = lines.readline()
+    except TimeoutError:
+        raise RetinagateError("The daemon did not answer in time.") from None
+    except ConnectionError:
+        line = b""
+    if not line.endswith(b"\n"):
+        raise RetinagateError("The daemon stopped before it answered. Check whether the change was made.")
+    message: dict[str, Any] = json.loads(line)
+    return message
+
+
+def _error_from(message: dict[str, Any]) -> RetinagateError:
+    if message["exit_status"] == UnusableImage.exit_status:
+        return UnusableImage(message["error"], message["code"])
+    if message["exit_status"] == UsageError.exit_status:
+        return UsageError(message["error"])
+    error = RetinagateError(message["error"])
+    error.exit_status = message["exit_status"]
+    return error

@@ -1,0 +1,64 @@
+"""What both ends of the control socket agree on. Standard library only: the PAM helper loads it.
+
+A client sends one JSON line, `{"call": "group.function", "arguments": {...}}`, with any open files
+attached as descriptors. The answer is any number of `{"say": text}` lines, then `{"result": ...}` or
+`{"error": text, "exit_status": n}`.
+"""
+
+import json
+import os
+import pwd
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from retinagate.errors import CallerGone, RetinagateError
+
+MAX_REQUEST_BYTES = 64 * 1024
+MAX_FILES = 16
+
+
+class NotPermitted(RetinagateError):
+    """The caller may not make this call."""
+
+    exit_status = 2
+
+
+@dataclass(frozen=True)
+class Caller:
+    uid: int
+    trusted: bool  # root or the daemon's own user
+    files: Sequence[BinaryIO] = ()  # opened by the client, with the client's rights
+    say: Callable[[str], None] = lambda text: None
+    is_gone: Callable[[], bool] = lambda: False
+
+    @property
+    def actor(self) -> str:
+        """How the audit trail names the caller."""
+        return f"uid {self.uid}"
+
+    def owns(self, account: str | None) -> bool:
+        try:
+            return account is not None and pwd.getpwnam(account).pw_uid == self.uid
+        except (KeyError, ValueError):
+            return False
+
+    def require_present(self) -> None:
+        if self.is_gone():
+            raise CallerGone("The command was interrupted.")
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+@contextmanager
+def short_address(path: Path) -> Iterator[str]:
+    """A name for the socket at `path` that fits the kernel's 108 bytes, however deep its folder is."""
+    folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)

@@ -1,0 +1,64 @@
+"""What a call works with, inside the daemon or in a command's own process."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from retinagate.access.claims import Claims
+from retinagate.access.clock import Now
+from retinagate.config import Config
+from retinagate.control.time_limits import TimeLimits
+from retinagate.door.gate import Gate
+from retinagate.site.member import SiteMember
+from retinagate.storage.store import Store
+
+if TYPE_CHECKING:  # a light command loads none of their libraries
+    from retinagate.door.matcher import Matcher
+    from retinagate.door.shared_camera import SharedCamera
+    from retinagate.hardware.gpio.lines import DoorLines
+    from retinagate.mqtt.reporter import Reporter
+    from retinagate.recognition.lens import LensWatch
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CALLS: dict[
+    str, tuple[Callable[..., Any], bool]
+] = {}  # by name: the function, and whether anyone may call it
+
+
+@dataclass
+class Lifecycle:
+    state: Literal["stopped", "starting", "running", "stopping"]
+    started: float = field(default_factory=time.monotonic)
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Service:
+    config: Config
+    store: Store
+    now: Callable[[], Now]
+    gate: Gate
+    matcher: Callable[[], "Matcher"]  # loads the gallery at its first call
+    site: SiteMember
+    time_limits: TimeLimits
+    lifecycle: Lifecycle
+    # Only a daemon has these, and the last two only if they are configured.
+    camera: "SharedCamera | None"
+    lens: "LensWatch | None"
+    lines: "DoorLines | None"
+    broker: "Reporter | None"
+    claims: Claims = field(default_factory=Claims)
+    enrolling: threading.Lock = field(default_factory=threading.Lock)  # or two could find one eye free
+
+
+def call(*, anyone: bool = False) -> Callable[[Function], Function]:
+    """Offer `function(service, caller, **arguments)` of a module in `calls/` as `module.function`."""
+
+    def offer(function: Function) -> Function:
+        CALLS[f"{function.__module__.rpartition('.')[2]}.{function.__name__}"] = function, anyone
+        return function
+
+    return offer

@@ -1,0 +1,124 @@
+"""The one way from a finding to an open door: policy, then the audit trail, then relay and broker."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from retinagate.access import policy
+from retinagate.access.attempt import Finding
+from retinagate.access.audit import Event, Kind
+from retinagate.access.clock import Now
+from retinagate.access.decision import LIFETIME, Decision, Outcome, Reason
+from retinagate.access.lockout import Lockout
+from retinagate.access.policy import DoorState, Visit
+from retinagate.door.display import Display
+from retinagate.door.tally import Tally
+from retinagate.errors import RetinagateError
+from retinagate.storage.errors import DamagedRecord, StoreError
+from retinagate.storage.records import PersonRecord
+from retinagate.storage.store import Store
+
+if TYPE_CHECKING:  # gpiod is loaded only on a box that is wired to a door
+    from retinagate.hardware.gpio.lines import DoorLines
+
+log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(
+        self,
+        store: Store,
+        device_id: str,
+        now: Callable[[], Now],
+        in_service: Callable[[], bool],
+        lines: "DoorLines | None",
+        publish: Callable[[dict[str, str]], None],
+    ) -> None:
+        self._store, self._device_id, self._now, self._in_service = store, device_id, now, in_service
+        self._lines, self._publish = lines, publish
+        self._lock = threading.RLock()  # a lockdown comes wholly before or wholly after a grant's pulse
+        self._lockout = Lockout(store.failures, time.monotonic())
+        self.display = Display(lines.show if lines else lambda signal: None)
+        self.tally = Tally()
+
+    def door_state(self) -> DoorState:
+        return DoorState(self._device_id, self._store.lockdown, self._in_service(), self.wait_remaining > 0)
+
+    def visit(self, record: PersonRecord) -> Visit:
+        return Visit(record.person, self._now(), record.disabled_here, record.awaiting_update)
+
+    def barrier(self, picture: bytes | None = None) -> Reason | None:
+        """Why this picture, or any at all, is not even compared just now."""
+        if picture and self._store.has_seen(picture):
+            return Reason.REPLAY
+        return policy.refusal(self.door_state())
+
+    @property
+    def wait_remaining(self) -> float:
+        return self._lockout.remaining(time.monotonic())
+
+    def decide(self, finding: Finding, *, taken: float | None = None, actor: str | None = None) -> Decision:
+        """Judge, and tell the door and the world. `taken` is the deciding frame's monotonic time."""
+        deadline = (taken or time.monotonic()) + LIFETIME.total_seconds()
+        with self._lock:
+            if finding.reason is Reason.MATCH and time.monotonic() > deadline:
+                finding = replace(finding, reason=Reason.STALE_IMAGE, person_id=None)
+            decision = self.judge(finding, Kind.DECISION, actor)
+            if decision.outcome is Outcome.GRANTED and (fault := self._unlock(deadline)):
+                decision = self.judge(Finding(fault), Kind.DECISION, actor)
+            self._publish(decision.to_json())
+            self.tally.add(decision, None if taken is None else time.monotonic() - taken)
+            self.display.announce(decision)
+        log.info("Decision %s: %s, %s", decision.id, decision.outcome, decision.reason)
+        return decision
+
+    def judge(
+        self, finding: Finding, kind: Kind, actor: str | None = None, detail: str | None = None
+    ) -> Decision:
+        """Apply the policy and audit the result, opening nothing. What cannot be audited is a fault."""
+        with self._lock:
+            try:
+                with self._store.health.watching(), self._store.transaction():
+                    decision = self._apply_policy(finding)
+                    lockout = self._lockout.after(finding.reason, time.monotonic())
+                    self._store.record(Event.of(decision, kind, actor, detail), finding.pictures)
+                    self._store.set_failures(lockout.failures)
+            except StoreError:
+                return Decision(Reason.STORE_FAULT, datetime.now(UTC))
+            self._lockout = lockout
+            return decision
+
+    def set_lockdown(self, on: bool, actor: str) -> None:
+        with self._lock, self._store.health.watching():
+            if on and self._lines:
+                self._lines.lock()
+            self._store.set_lockdown(on, actor)
+
+    def forget_served_wait(self) -> None:
+        """Or else a restart would impose it again."""
+        with self._lock:
+            self._lockout = self._lockout.at(time.monotonic())
+            self._store.set_failures(self._lockout.failures)
+
+    def _apply_policy(self, finding: Finding) -> Decision:
+        now, people = datetime.now(UTC), self._store.people
+        try:
+            record = people.record(finding.person_id) if finding.person_id else None
+        except DamagedRecord as damage:
+            return Decision(Reason.DAMAGED_RECORD, now, people.name_of(damage.person_id), damage.person_id)
+        return policy.decide(finding.reason, self.door_state(), self.visit(record) if record else None, now)
+
+    def _unlock(self, deadline: float) -> Reason | None:
+        if time.monotonic() > deadline:  # the disk took so long that the person may have gone
+            return Reason.STORE_FAULT
+        try:
+            if self._lines:
+                self._lines.pulse()
+        except RetinagateError as error:
+            log.error("The relay failed: %s", error)
+            return Reason.RELAY_FAULT
+        return None

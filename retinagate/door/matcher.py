@@ -1,0 +1,51 @@
+"""The gallery, kept in step with the store."""
+
+import threading
+
+from retinagate.recognition.comparison import compare
+from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE
+from retinagate.recognition.runtime import warm_up
+from retinagate.recognition.search.gallery import Gallery, Hit
+from retinagate.recognition.template import Template
+from retinagate.storage.people import People
+from retinagate.storage.templates import fill_gallery
+
+
+def same_eye(one: Template, other: Template) -> bool:
+    return compare(one, other).match
+
+
+class Matcher:
+    """Each search gives the id of the person who matches, or None."""
+
+    def __init__(self, people: People, false_accept_rate: float) -> None:
+        warm_up()
+        self._people, self._rate = people, false_accept_rate
+        self._gallery = Gallery()
+        self._lock = threading.Lock()  # no search falls between a person's removal and their return
+        with self._lock:
+            people.watch(self._refresh)
+            fill_gallery(self._gallery, people)
+
+    def identify(self, template: Template, frames: int = 1) -> str | None:
+        with self._lock:
+            return _id_of(self._gallery.identify(template, self._rate, frames))
+
+    def verify(self, person_id: str, template: Template, frames: int = 1) -> str | None:
+        with self._lock:
+            return _id_of(self._gallery.verify(person_id, template, self._rate, frames))
+
+    def owner_of(self, template: Template) -> str | None:
+        """At the loosest rate that any door may use, so that no door can take one enrolment for another."""
+        with self._lock:
+            return _id_of(self._gallery.identify(template, DEFAULT_FALSE_ACCEPT_RATE))
+
+    def _refresh(self, person_id: str, templates_changed: bool) -> None:
+        if templates_changed:
+            with self._lock:
+                self._gallery.remove(person_id)
+                fill_gallery(self._gallery, self._people, person_id)
+
+
+def _id_of(hit: Hit | None) -> str | None:
+    return str(hit.id) if hit else None

@@ -1,0 +1,91 @@
+"""Runs the box's part in a site, if it has one, and starts afresh when that part changes."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from retinagate.config import Config
+from retinagate.site.replica import stored_door_status
+from retinagate.site.state import (
+    DoorRole,
+    load_role,
+)
+from retinagate.site.station import conflicts
+from retinagate.site.station.progress import Progress
+from retinagate.storage.store import Store
+
+if TYPE_CHECKING:
+    from retinagate.site.peer import Peer
+
+NO_BROKER = "A site needs a broker: add [mqtt] to the config."
+
+
+class SiteMember:
+    def __init__(self, store: Store, config: Config) -> None:
+        self._store, self._config = store, config
+        self._peer: Peer | None = None
+        self._pauses: list[None] = []  # one for each command that waits or works
+        self._running = threading.Lock()  # held while a peer may write to the store
+        store.people.watch(self._wake)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For joining and leaving: no message of the old site may be acted on afterwards."""
+        self._pauses.append(None)
+        try:
+            with self._running:
+                yield
+        finally:
+            self._pauses.pop()
+
+    def status(self) -> dict[str, Any] | None:
+        store, config, peer = self._store, self._config, self._peer
+        role = load_role(store)
+        if role is None:
+            return None
+        if peer:  # asked twice a second, so it must not walk through everyone
+            sync = peer.sync_status()
+        elif isinstance(role, DoorRole):
+            sync = stored_door_status(store, role)
+        else:
+            waiting = sum(entry.awaiting_update for entry in store.people.entries().values())
+            sync = Progress(store).sync_status(role, waiting)
+        if isinstance(role, DoorRole) and role.device_id != config.device_id:
+            sync |= {"state": "renamed", "joined_as": role.device_id}
+        return {
+            "role": "door" if isinstance(role, DoorRole) else "station",
+            "site": role.identity.topics.site,
+            "station": role.station if isinstance(role, DoorRole) else config.device_id,
+            "people": len(store.people),
+            "connected": bool(peer and peer.link.connected),
+            "problem": NO_BROKER if config.mqtt is None else peer and peer.problem,
+            "conflicts": len(conflicts.held(store)),
+            **sync,
+        }
+
+    def run(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            with self._running:
+                if peer := self._make_peer():
+                    self._peer = peer
+                    peer.run(lambda: stopping.is_set() or bool(self._pauses))
+                    self._peer = None
+            stopping.wait(0.2)
+
+    def _make_peer(self) -> "Peer | None":
+        store, config = self._store, self._config
+        role = load_role(store)
+        if role is None or config.mqtt is None:
+            return None
+        from retinagate.site.follower.follower import Follower  # a box on its own loads none of this
+        from retinagate.site.station.station import Station
+
+        if isinstance(role, DoorRole):
+            # Under another device_id it may be a copy, which would push the real door off the broker.
+            return Follower(store, role, config.mqtt) if role.device_id == config.device_id else None
+        return Station(store, role, config.mqtt, config.device_id)
+
+    def _wake(self, *_: object) -> None:
+        if peer := self._peer:
+            peer.wake.set()
