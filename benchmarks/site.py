@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.data import crowd, decisions_until, open_store, populate, timed
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.site import administration
 from retinagate.site.follower.follower import Follower
 from retinagate.site.state import save_role

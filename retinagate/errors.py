@@ -1,5 +1,8 @@
 """Every error that a user can act on, each with the exit status that the command line gives it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RetinagateError(Exception):
     """A fault. The message names the cause and holds no secret."""
@@ -37,3 +40,12 @@ class DamagedTemplate(RetinagateError):
 
 class UnfitModel(RetinagateError):
     """A model that is damaged, or was trained for another extractor."""
+
+
+@contextmanager
+def failing_as(kind: type[RetinagateError], what: str) -> Iterator[None]:
+    """Turns an error of the operating system into `what: its cause`."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{what}: {error.strerror}") from None

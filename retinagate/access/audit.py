@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any
 
 from retinagate.access.clock import iso
-from retinagate.access.decision import Decision, Outcome
+from retinagate.access.decision import Outcome
 
 
 class Kind(StrEnum):
@@ -48,16 +48,6 @@ class Event:
     actor: str | None = None  # who asked: "uid 0", "mqtt", "station"
     detail: str | None = None
     id: str | None = None  # of the decision or request
-
-    @classmethod
-    def of(
-        cls,
-        decision: Decision,
-        kind: Kind = Kind.DECISION,
-        actor: str | None = None,
-        detail: str | None = None,
-    ) -> Self:
-        return cls(kind, decision.outcome, decision.reason, decision.person_id, actor, detail, decision.id)
 
     @property
     def coalesces(self) -> bool:

@@ -17,7 +17,7 @@ LABELS = {"ok": "ok  ", "warning": "WARN", "failed": "FAIL", "skipped": "-   "}
 def doctor(as_json: Json = False) -> None:
     """Check config, key, store, model, camera, relay, clock, broker and site. It opens no door."""
     from retinagate.cli.doctor_checks import examine
-    from retinagate.config import find_config
+    from retinagate.config.loading import find_config
 
     checks = list(examine(find_config(global_options.config)))
     failed = {check.check for check in checks if check.result == "failed"}

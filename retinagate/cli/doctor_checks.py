@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from retinagate.cli.connection import ask
-from retinagate.config import Config, load_config
+from retinagate.config.loading import load_config
+from retinagate.config.schema import Config
 from retinagate.control.calls.health import CONFLICTS, SITE_TROUBLE
 from retinagate.control.client import NoDaemon, call_daemon
 from retinagate.errors import RetinagateError
-from retinagate.hardware.camera.sources import open_camera
+from retinagate.hardware.camera.sources import started_camera
 from retinagate.hardware.clock import ClockSignals
 from retinagate.mqtt.connection import Connection
 from retinagate.recognition.model import shipped_model
@@ -151,17 +152,12 @@ class Checks:
             if self._status["lens_dirty"]:
                 raise Concern("The lens looks dirty.", "Clean it.")
             return f"{label}, in the daemon's use."
-        camera = open_camera(self._config.camera)
-        with self._as_daemon():
-            camera.start()
-            try:
-                deadline = time.monotonic() + CAMERA_WAIT
-                while camera.health().state in ("starting", "hanging") and time.monotonic() < deadline:
-                    time.sleep(0.05)
-                if problem := camera.health().problem:
-                    raise RetinagateError(problem)
-            finally:
-                camera.stop()
+        with self._as_daemon(), started_camera(self._config.camera) as camera:
+            deadline = time.monotonic() + CAMERA_WAIT
+            while camera.health().state in ("starting", "hanging") and time.monotonic() < deadline:
+                time.sleep(0.05)
+            if problem := camera.health().problem:
+                raise RetinagateError(problem)
         return f"{label} works. Aim it with `retinagate camera check`."
 
     def relay(self) -> str | None:
@@ -189,16 +185,10 @@ class Checks:
         if not (mqtt := self._config.mqtt):
             return None
         client_id = f"retinagate-{self._config.device_id}-doctor"  # the daemon's own would throw it out
-        with (
-            self._as_daemon(),
-            closing(Connection(mqtt, client_id, None, lambda message: None)) as connection,
-        ):
+        with self._as_daemon(), closing(Connection(mqtt, client_id)) as connection:
             connection.open()
-        host, port = mqtt.address
-        news, device_id = (
-            f"{host}:{port} lets us in{', over TLS' if mqtt.uses_tls else ''}.",
-            self._config.device_id,
-        )
+        (host, port), device_id = mqtt.address, self._config.device_id
+        news = f"{host}:{port} lets us in{', over TLS' if mqtt.uses_tls else ''}."
         remedies = {}
         if not (mqtt.uses_tls or mqtt.is_local):
             remedies["Without TLS, the network can read and forge decisions."] = (

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from retinagate.access.decision import Reason
-from retinagate.cli import limits
+from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
 from retinagate.cli.output import counted, plain, report
@@ -35,11 +35,11 @@ def enroll(
     replace: Annotated[bool, typer.Option("--replace", help="Replace the templates of both eyes.")] = False,
     captures: Annotated[int, typer.Option(help="How many to take from the camera.")] = 3,
     timeout: Timeout = 60,
-    valid_from: limits.From = None,
-    valid_until: limits.Until = None,
-    schedule: limits.Schedule = None,
-    account: limits.Account = None,
-    doors: limits.Doors = None,
+    valid_from: options.From = None,
+    valid_until: options.Until = None,
+    schedule: options.Schedule = None,
+    account: options.Account = None,
+    doors: options.Doors = None,
     as_json: Json = False,
 ) -> None:
     """Enrol a person's eye. A running door admits them at once."""
@@ -55,7 +55,7 @@ def enroll(
         mode="add_eye" if add_eye else "replace" if replace else "new",
         captures=captures,
         timeout=timeout,
-        limits=limits.given(
+        limits=options.given_limits(
             valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
         ),
     )

@@ -1,13 +1,24 @@
-"""What `monitor` draws. Whatever came from the broker goes in as Text, which Rich does not read as markup."""
+"""What `monitor` does. Whatever came from the broker is drawn as Text, which Rich does not read as markup."""
 
+import logging
+import re
+import secrets
+import sys
 import time
+from collections.abc import Mapping
 from itertools import islice
 
+from pydantic import ValidationError
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from retinagate.cli.output import plain, table
+from retinagate.cli.options import current_config, global_options
+from retinagate.cli.output import plain, report, table
+from retinagate.config.loading import describe_errors, find_config
+from retinagate.config.schema import MqttConfig
+from retinagate.errors import RetinagateError, UsageError
+from retinagate.mqtt.connection import PLAIN_BROKER_HINT, TLS_BROKER_HINT
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.overview import DoorView, HeardDecision, Overview
 
@@ -16,21 +27,80 @@ DISPENSABLE = ("P95 MS", "PEOPLE", "GRANTED", "DENIED")  # in the order in which
 ACCOUNT_HINT = "Under the shipped ACL a door's own account cannot watch: give --username monitor."
 COLOURS = {"granted": "green", "denied": "red", "retry": "yellow", "fault": "magenta"}
 MAX_CELL = 64  # characters
+REFRESH = 0.5  # s
+SNAPSHOT_SECONDS = 5.0  # at most, on a broker that never falls quiet
 
 
-def show_once(overview: Overview) -> None:
+def watch_broker(host: str | None, given: Mapping[str, object], once: bool, as_json: bool) -> None:
+    link = Link(_broker(host, given), f"retinagate-monitor-{secrets.token_hex(4)}")
+    overview = Overview(link)
+    logging.disable(logging.WARNING)  # the view itself says when the broker is away
+    link.start()
+    try:
+        _await_snapshot(link, overview, by_flags=host is not None)
+        if as_json:
+            report([door.model_dump() for door in overview.doors()], True, "")
+        elif once or not sys.stdout.isatty():
+            _show_once(overview)
+        else:
+            _show_live(overview, link)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        link.stop()
+
+
+def _broker(host: str | None, given: Mapping[str, object]) -> MqttConfig:
+    """A named host takes nothing from the config, so that a door's password goes to no other broker."""
+    keys: dict[str, object] = {"host": host}
+    if host is None:
+        mqtt = current_config().mqtt if find_config(global_options.config).exists() else None
+        if mqtt is None:
+            raise UsageError("Name the broker with --host, or give a config that has an [mqtt] section.")
+        replaced = {"password", "password_file"} if given["username"] or given["password_file"] else set()
+        keys = mqtt.model_dump(exclude=replaced)
+    try:
+        return MqttConfig.model_validate(
+            keys | {key: value for key, value in given.items() if value is not None}
+        )
+    except ValidationError as error:
+        raise UsageError(describe_errors(error)) from None
+
+
+def _await_snapshot(link: Link, overview: Overview, by_flags: bool) -> None:
+    """MQTT does not mark the last retained message, so wait for a round trip and a quiet moment."""
+    link.tried.wait()
+    if not (connection := link.connection):
+        problem = link.problem or "The broker hung up."
+        raise RetinagateError(_naming_flags(problem) if by_flags else problem)
+    connection.answers(SNAPSHOT_SECONDS)
+    deadline, seen = time.monotonic() + SNAPSHOT_SECONDS, -1
+    while seen != overview.messages and time.monotonic() < deadline:
+        seen = overview.messages
+        time.sleep(0.15)
+
+
+def _naming_flags(problem: str) -> str:
+    """The link's advice names config keys, and with --host no config is read."""
+    problem = problem.replace(PLAIN_BROKER_HINT, "If the broker has no TLS, give --no-tls.")
+    problem = problem.replace(TLS_BROKER_HINT, "If it expects TLS, give --tls or --ca-file.")
+    keys = r"(?<= )mqtt\.(host|port|ca_file|password_file)\b(?!\S*:\d)"
+    return re.sub(keys, lambda key: "--" + key[1].replace("_", "-"), problem)
+
+
+def _show_once(overview: Overview) -> None:
     console = Console()
     for line in _lines(overview, room=None, width=console.width if console.is_terminal else None):
         console.print(line, soft_wrap=True)
 
 
-def show_live(overview: Overview, link: Link, refresh: float) -> None:
+def _show_live(overview: Overview, link: Link) -> None:
     with Live(screen=True, auto_refresh=False) as live:
         while True:
             lines = _lines(overview, room=live.console.height - 2, width=live.console.width)
             lost = Text(f"NOT LIVE. {link.problem or ''}", "bold red")
             live.update(Group(Text("Ctrl-C ends.", "dim") if link.connected else lost, *lines), refresh=True)
-            time.sleep(refresh)
+            time.sleep(REFRESH)
 
 
 def _lines(overview: Overview, room: int | None, width: int | None) -> list[Text]:

@@ -3,9 +3,9 @@
 import getpass
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,7 +14,7 @@ from retinagate.cli.output import plain
 from retinagate.errors import UsageError
 
 if TYPE_CHECKING:
-    from retinagate.config import Config
+    from retinagate.config.schema import Config
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
@@ -23,16 +23,24 @@ PassphraseFile = Annotated[
 ]
 
 
-@dataclass
-class GlobalOptions:
-    config: Path | None = None
+# The limits on a person's access, which `enroll` and `users set` share.
+From = Annotated[
+    str | None, typer.Option("--from", metavar="DATE", help="First day or moment of access, or `none`.")
+]
+Until = Annotated[
+    str | None, typer.Option("--until", metavar="DATE", help="Last day or moment of access, or `none`.")
+]
+Schedule = Annotated[
+    str | None, typer.Option("--schedule", help="Such as 'mon-fri 08:00-18:00; sat 09:00-13:00', or `none`.")
+]
+Account = Annotated[str | None, typer.Option("--account", help="The login that the eye may open, or `none`.")]
+Doors = Annotated[str | None, typer.Option("--doors", help="Device ids with commas between, or `all`.")]
 
-
-global_options = GlobalOptions()
+global_options = SimpleNamespace(config=None)  # those before the command's name
 
 
 def current_config() -> "Config":
-    from retinagate.config import load_config  # pydantic is slow to load, and --help needs none of it
+    from retinagate.config.loading import load_config  # pydantic is slow to load, and --help needs none of it
 
     return load_config(global_options.config)
 
@@ -47,6 +55,12 @@ def one_of(choices: type[StrEnum]) -> Callable[[str], StrEnum]:
             raise typer.BadParameter(f"{text!r} is not one of {', '.join(choices)}.") from None
 
     return parse
+
+
+def given_limits(**limits: str | None) -> dict[str, str]:
+    if str(limits.get("schedule")).strip().lower() == "always":  # as `users show` puts it
+        limits["schedule"] = "none"
+    return {name: text for name, text in limits.items() if text is not None}
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -32,9 +32,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Create the config, key and store. Overwrites nothing."""
-    from retinagate.config import DEFAULT_CONFIG_FILE, find_config, load_config
-    from retinagate.config.schema import SYSTEM_STATE_DIR
-    from retinagate.config.starter import starter_config
+    from retinagate.config.loading import DEFAULT_CONFIG_FILE, find_config, load_config
     from retinagate.daemon.setup import set_up, write_config
 
     if folder and global_options.config:
@@ -42,12 +40,8 @@ def init(
     path = (folder / "retinagate.toml" if folder else find_config(global_options.config)).absolute()
     made = []
     if not path.exists():
-        if path == DEFAULT_CONFIG_FILE:
-            text = starter_config(source or f"spool:{SYSTEM_STATE_DIR / 'spool'}", device_id)
-        else:
-            text = starter_config(source or "spool:spool", device_id, state_dir="state", key_file="key")
         try:
-            write_config(path, text)
+            write_config(path, source, device_id)
         except PermissionError:
             raise UsageError(f"You may not create {path}. Run this as root, or give --dir FOLDER.") from None
         made.append(path)

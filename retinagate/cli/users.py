@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from retinagate.access.decision import Reason
-from retinagate.cli import limits
+from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, Yes, confirm
 from retinagate.cli.output import fields, report, table, tell
@@ -62,15 +62,15 @@ def rename(name: str, new_name: str, as_json: Json = False) -> None:
 @app.command("set")
 def set_limits(
     name: str,
-    valid_from: limits.From = None,
-    valid_until: limits.Until = None,
-    schedule: limits.Schedule = None,
-    account: limits.Account = None,
-    doors: limits.Doors = None,
+    valid_from: options.From = None,
+    valid_until: options.Until = None,
+    schedule: options.Schedule = None,
+    account: options.Account = None,
+    doors: options.Doors = None,
     as_json: Json = False,
 ) -> None:
     """Set a person's dates, weekly schedule, login account or doors."""
-    changes = limits.given(
+    changes = options.given_limits(
         valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
     )
     if not changes:

@@ -181,9 +181,7 @@ class TerminalConfig(Section):
 class RetentionConfig(Section):
     audit_days: int = Field(default=365, ge=1, le=3650, strict=True)
     audit_records: int = Field(default=500_000, ge=100, le=10_000_000, strict=True)
-    expired_days: int = Field(
-        default=90, ge=1, le=3650, strict=True
-    )  # templates, after a person's last valid day
+    expired_days: int = Field(default=90, ge=1, le=3650, strict=True)  # after a person's last valid day
 
 
 class Config(Section):

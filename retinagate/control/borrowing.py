@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Annotated
 
 from pydantic import Field
@@ -12,28 +12,20 @@ from retinagate.control.service import Service
 from retinagate.door.session import CameraSession
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.frame import Camera
-from retinagate.hardware.camera.sources import open_camera
+from retinagate.hardware.camera.sources import started_camera
 
 Seconds = Annotated[float, Field(gt=0, le=600)]
 
 
-@contextmanager
 def borrow_camera(
     service: Service, caller: Caller, timeout: float, interrupt: bool = False
-) -> Iterator[Camera]:
+) -> AbstractContextManager[Camera]:
     """From the door or, where no daemon runs, by opening it. `timeout` bounds the wait."""
     if service.lifecycle.state == "starting":
         raise RetinagateError("The daemon is still starting. Try again in a moment.")
-    if service.camera:
-        with service.camera.borrow(timeout, caller.say, interrupt) as camera:
-            yield camera
-        return
-    camera = open_camera(service.config.camera)
-    camera.start()
-    try:
-        yield camera
-    finally:
-        camera.stop()
+    if service.devices:
+        return service.devices.camera.borrow(timeout, caller.say, interrupt)
+    return started_camera(service.config.camera)
 
 
 @contextmanager

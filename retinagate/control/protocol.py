@@ -14,16 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from retinagate.errors import CallerGone, RetinagateError
+from retinagate.errors import CallerGone, UsageError
 
 MAX_REQUEST_BYTES = 64 * 1024
 MAX_FILES = 16
 
 
-class NotPermitted(RetinagateError):
+class NotPermitted(UsageError):
     """The caller may not make this call."""
-
-    exit_status = 2
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from retinagate.access.claims import Claims
 from retinagate.access.clock import Now
-from retinagate.config import Config
-from retinagate.control.time_limits import TimeLimits
+from retinagate.config.schema import Config
 from retinagate.door.gate import Gate
 from retinagate.site.member import SiteMember
+from retinagate.storage.errors import DamagedRecord
+from retinagate.storage.people import People
 from retinagate.storage.store import Store
 
 if TYPE_CHECKING:  # a light command loads none of their libraries
@@ -28,11 +30,44 @@ CALLS: dict[
 ] = {}  # by name: the function, and whether anyone may call it
 
 
+class TimeLimits:
+    """Whether anyone depends on the clock. The status asks often, so only changes are read again."""
+
+    def __init__(self, people: People) -> None:
+        self._people = people
+        self._limited: set[str] | None = None
+        self._changed: set[str] = set()
+        self._lock = threading.Lock()
+
+    def exist(self) -> bool:
+        with self._lock:
+            if self._limited is None:
+                self._people.watch(lambda person_id, _: self._changed.add(person_id))
+                self._limited = {person.id for person in self._people.all() if person.has_time_limits}
+            for _ in range(len(self._changed)):
+                person_id = self._changed.pop()
+                self._limited.discard(person_id)
+                with suppress(DamagedRecord):
+                    if (person := self._people.get(person_id)) and person.has_time_limits:
+                        self._limited.add(person_id)
+            return bool(self._limited)
+
+
 @dataclass
 class Lifecycle:
     state: Literal["stopped", "starting", "running", "stopping"]
     started: float = field(default_factory=time.monotonic)
     stopping: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Devices:
+    """What only a daemon holds."""
+
+    camera: "SharedCamera"
+    lens: "LensWatch"
+    lines: "DoorLines | None"
+    broker: "Reporter | None"
 
 
 @dataclass(frozen=True)
@@ -45,11 +80,7 @@ class Service:
     site: SiteMember
     time_limits: TimeLimits
     lifecycle: Lifecycle
-    # Only a daemon has these, and the last two only if they are configured.
-    camera: "SharedCamera | None"
-    lens: "LensWatch | None"
-    lines: "DoorLines | None"
-    broker: "Reporter | None"
+    devices: Devices | None
     claims: Claims = field(default_factory=Claims)
     enrolling: threading.Lock = field(default_factory=threading.Lock)  # or two could find one eye free
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from retinagate.config import Config
+from retinagate.config.schema import Config
 from retinagate.daemon.setup import set_up
 from retinagate.errors import RetinagateError, UsageError
 from retinagate.site.administration import after_restore

@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from functools import partial
 
 from retinagate.access.audit import Event, Kind
-from retinagate.config import Config
+from retinagate.config.schema import Config
 from retinagate.control.dispatch import dispatch
 from retinagate.control.remote import RequestHandler
 from retinagate.control.server import ControlServer
-from retinagate.control.service import Lifecycle, Service
+from retinagate.control.service import Devices, Lifecycle, Service
 from retinagate.daemon.supervisor import TICK, Supervisor, notify_systemd
 from retinagate.daemon.upkeep import StatusPublisher, Upkeep
 from retinagate.daemon.wiring import build_service, open_store
@@ -51,10 +51,11 @@ def run(config: Config) -> None:
         ctypes.CDLL(None).mallopt(option, value)
     with _await_store(config) as store, ExitStack() as started:
         news = threading.Event()  # for the status
-        service = _build(config, store, news)
+        devices = _build_devices(config, store, news)
+        service = build_service(config, store, devices)
         supervisor = Supervisor(service.lifecycle.stopping)
         try:
-            _start(service, supervisor, started, news)
+            _start(service, devices, supervisor, started, news)
             supervisor.watch()
         finally:
             _begin_stopping(service.lifecycle)
@@ -71,7 +72,7 @@ def _await_store(config: Config) -> Store:
             time.sleep(TICK)
 
 
-def _build(config: Config, store: Store, news: threading.Event) -> Service:
+def _build_devices(config: Config, store: Store, news: threading.Event) -> Devices:
     def on_door_event(event: DoorEvent) -> None:
         news.set()
         if event not in ("opened", "closed"):
@@ -83,15 +84,16 @@ def _build(config: Config, store: Store, news: threading.Event) -> Service:
 
         lines = DoorLines(config.door, on_door_event)
     broker = Reporter(config.mqtt, config.device_id, store.audit) if config.mqtt else None
-    return build_service(config, store, SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker)
+    return Devices(SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker)
 
 
-def _start(service: Service, supervisor: Supervisor, started: ExitStack, news: threading.Event) -> None:
+def _start(
+    service: Service, devices: Devices, supervisor: Supervisor, started: ExitStack, news: threading.Event
+) -> None:
     """`started` undoes each step, the last one first."""
     config, store, lifecycle = service.config, service.store, service.lifecycle
-    assert service.camera and service.lens
-    if service.lines:  # first, so that the relay is held inactive from the outset
-        supervisor.start_part("door lines", service.lines, started)
+    if devices.lines:  # first, so that the relay is held inactive from the outset
+        supervisor.start_part("door lines", devices.lines, started)
     control = ControlServer(config.socket_path, partial(dispatch, service))
     started.callback(control.close)
     supervisor.repeat("control", control.accept_next)
@@ -100,13 +102,13 @@ def _start(service: Service, supervisor: Supervisor, started: ExitStack, news: t
         notify_systemd(f"EXTEND_TIMEOUT_USEC={round((60 + allowance) * 1e6)}")
     matcher = service.matcher()  # most of the start
     ctypes.CDLL(None).malloc_trim(0)  # a growing index leaves holes in the heap: 40 MB at 100,000 templates
-    loop = DoorLoop(config, service.camera, service.claims, matcher, service.gate, store.health, service.lens)
+    loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, devices.lens)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
-    supervisor.start_part("camera", service.camera.camera, started)
+    supervisor.start_part("camera", devices.camera.camera, started)
     lifecycle.state = "running"
 
-    if config.mqtt and (broker := service.broker):
+    if config.mqtt and (broker := devices.broker):
         RequestGuard(broker.link, config.device_id, config.mqtt.requests, RequestHandler(service)).listen()
         store.audit.watch(broker.audit_grew)
         supervisor.start_part("broker link", broker, started)

@@ -1,10 +1,14 @@
 """Sets a box up: config, key, store and spool. Whatever exists already is left as it is."""
 
+import json
 import os
+import re
+import socket
 from contextlib import suppress
 from pathlib import Path
 
-from retinagate.config import Config, parse_config
+from retinagate.config.loading import DEFAULT_CONFIG_FILE, parse_config
+from retinagate.config.schema import SYSTEM_STATE_DIR, Config
 from retinagate.errors import UsageError
 from retinagate.hardware.camera.spool_folder import MARKER, prepare_spool
 from retinagate.storage.errors import StoreBusy
@@ -13,8 +17,28 @@ from retinagate.storage.keys import create_key_file, key_source, read_key
 from retinagate.storage.store import Store
 
 
-def write_config(path: Path, text: str) -> None:
+def starter_config(source: str, device_id: str | None = None, **paths: Path | str) -> str:
+    """`paths` are top-level keys, such as state_dir and key_file. The id defaults to the host's name."""
+    host = re.sub(r"[^A-Za-z0-9_-]+", "-", socket.gethostname().partition(".")[0]).strip("-_")[:64]
+    keys = {"device_id": device_id or host or "door", **paths}
+    return (
+        "# docs/configuration.md lists every key. A relative path starts at this file's folder.\n"
+        + "".join(f"{key} = {_quoted(value)}\n" for key, value in keys.items())
+        + f"\n[camera]\nsource = {_quoted(source)}\n"
+        + '\n# [mqtt]\n# host = "127.0.0.1"\n'
+    )
+
+
+def _quoted(value: Path | str) -> str:
+    return json.dumps(str(value), ensure_ascii=False)  # a JSON string is a TOML string
+
+
+def write_config(path: Path, source: str | None, device_id: str | None) -> None:
     """Private, since passwords may go into it. A bad one is not written."""
+    if path == DEFAULT_CONFIG_FILE:
+        text = starter_config(source or f"spool:{SYSTEM_STATE_DIR / 'spool'}", device_id)
+    else:
+        text = starter_config(source or "spool:spool", device_id, state_dir="state", key_file="key")
     state_dir = parse_config(text, path.parent).state_dir
     path.parent.mkdir(parents=True, exist_ok=True)
     with private_file(path, owner_of=state_dir if state_dir.exists() else None) as file:

@@ -5,9 +5,8 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from retinagate.access.clock import Now
-from retinagate.config import Config
-from retinagate.control.service import Lifecycle, Service
-from retinagate.control.time_limits import TimeLimits
+from retinagate.config.schema import Config
+from retinagate.control.service import Devices, Lifecycle, Service, TimeLimits
 from retinagate.door.gate import Gate
 from retinagate.hardware.clock import ClockSignals
 from retinagate.site.member import SiteMember
@@ -15,12 +14,8 @@ from retinagate.site.state import is_in_service
 from retinagate.storage.keys import key_source, read_key
 from retinagate.storage.store import Store
 
-if TYPE_CHECKING:  # a light command loads none of their libraries
+if TYPE_CHECKING:  # a light command loads none of its libraries
     from retinagate.door.matcher import Matcher
-    from retinagate.door.shared_camera import SharedCamera
-    from retinagate.hardware.gpio.lines import DoorLines
-    from retinagate.mqtt.reporter import Reporter
-    from retinagate.recognition.lens import LensWatch
 
 
 def open_store(config: Config) -> Store:
@@ -28,14 +23,7 @@ def open_store(config: Config) -> Store:
     return Store.open(config.state_dir, read_key(key_source(config.key_file)))
 
 
-def build_service(
-    config: Config,
-    store: Store,
-    camera: "SharedCamera | None" = None,
-    lens: "LensWatch | None" = None,
-    lines: "DoorLines | None" = None,
-    broker: "Reporter | None" = None,
-) -> Service:
+def build_service(config: Config, store: Store, devices: Devices | None = None) -> Service:
     clock, loading = ClockSignals(config.clock), threading.Lock()
 
     def now() -> Now:
@@ -51,9 +39,10 @@ def build_service(
         with loading:
             return load_matcher()
 
+    lines, broker = (devices.lines, devices.broker) if devices else (None, None)
     in_service = partial(is_in_service, store, config.device_id)
     publish = broker.publish_decision if broker else lambda decision: None
     gate = Gate(store, config.device_id, now, in_service, lines, publish)
     site, limits = SiteMember(store, config), TimeLimits(store.people)
-    lifecycle = Lifecycle("starting" if camera else "stopped")
-    return Service(config, store, now, gate, matcher, site, limits, lifecycle, camera, lens, lines, broker)
+    lifecycle = Lifecycle("starting" if devices else "stopped")
+    return Service(config, store, now, gate, matcher, site, limits, lifecycle, devices)

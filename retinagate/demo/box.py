@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.demo.broker import HOST, embedded_broker
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.connection import Message

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,7 +17,6 @@ from retinagate.access.decision import LIFETIME, Decision, Outcome, Reason
 from retinagate.access.lockout import Lockout
 from retinagate.access.policy import DoorState, Visit
 from retinagate.door.display import Display
-from retinagate.door.tally import Tally
 from retinagate.errors import RetinagateError
 from retinagate.storage.errors import DamagedRecord, StoreError
 from retinagate.storage.records import PersonRecord
@@ -26,6 +26,33 @@ if TYPE_CHECKING:  # gpiod is loaded only on a box that is wired to a door
     from retinagate.hardware.gpio.lines import DoorLines
 
 log = logging.getLogger(__name__)
+
+
+REMEMBERED_LATENCIES = 1000
+PERCENTILES = (50, 95, 99)
+
+
+class Tally:
+    """What the door has decided since it started, and how quickly."""
+
+    def __init__(self) -> None:
+        self.counts = {outcome.value: 0 for outcome in Outcome}
+        self.last: Decision | None = None
+        self._latencies: deque[float] = deque(maxlen=REMEMBERED_LATENCIES)
+
+    def add(self, decision: Decision, seconds: float | None) -> None:
+        if seconds is not None:
+            self._latencies.append(seconds)
+        self.counts[decision.outcome] += 1
+        self.last = decision
+
+    def latency_ms(self) -> dict[str, float | None]:
+        """From a frame's arrival to its decision."""
+        ordered = sorted(self._latencies.copy())
+        return {
+            f"p{rank}": round(1000 * ordered[len(ordered) * rank // 100], 1) if ordered else None
+            for rank in PERCENTILES
+        }
 
 
 class Gate:
@@ -85,7 +112,8 @@ class Gate:
                 with self._store.health.watching(), self._store.transaction():
                     decision = self._apply_policy(finding)
                     lockout = self._lockout.after(finding.reason, time.monotonic())
-                    self._store.record(Event.of(decision, kind, actor, detail), finding.pictures)
+                    event = Event(kind, decision.outcome, decision.reason, decision.person_id, actor, detail)
+                    self._store.record(replace(event, id=decision.id), finding.pictures)
                     self._store.set_failures(lockout.failures)
             except StoreError:
                 return Decision(Reason.STORE_FAULT, datetime.now(UTC))

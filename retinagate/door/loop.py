@@ -8,7 +8,7 @@ from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
 from retinagate.access.claims import Claim, Claims
 from retinagate.access.decision import Reason
-from retinagate.config import Config
+from retinagate.config.schema import Config
 from retinagate.door import display
 from retinagate.door.frames import Departure, FrameAttempts, Probe
 from retinagate.door.gate import Gate

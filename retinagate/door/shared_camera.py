@@ -12,10 +12,6 @@ from retinagate.hardware.camera.frame import Camera
 PATIENCE = 1.5  # s before a borrower is told why it waits
 
 
-class CameraBusy(RetinagateError):
-    pass
-
-
 class SharedCamera:
     """The camera always returns to the door, which waits for one borrower's eye to leave before the next."""
 
@@ -42,7 +38,7 @@ class SharedCamera:
             if not step(min(timeout, PATIENCE)):
                 say(advice)
                 if not step(max(0.0, deadline - time.monotonic())):
-                    raise CameraBusy(failure)
+                    raise RetinagateError(failure)
 
         wait(
             partial(self._turn.acquire, True),

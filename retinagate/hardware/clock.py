@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from retinagate.access.clock import Now, clock_is_trusted
-from retinagate.config import ClockConfig
+from retinagate.config.schema import ClockConfig
 
 HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0")
 MAX_DISAGREEMENT = 60  # s between the hardware clock and the system's

@@ -13,8 +13,8 @@ from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from retinagate.config import MqttConfig
-from retinagate.errors import RetinagateError, UsageError
+from retinagate.config.schema import MqttConfig
+from retinagate.errors import RetinagateError, UsageError, failing_as
 
 CONNECT_TIMEOUT = 5.0  # s
 MAX_UNACKNOWLEDGED = 2000  # messages; a sender of more waits for its receipts
@@ -55,7 +55,11 @@ class Receipt:
 
 class Connection:
     def __init__(
-        self, config: MqttConfig, client_id: str, will: Message | None, receive: Callable[[Message], None]
+        self,
+        config: MqttConfig,
+        client_id: str,
+        will: Message | None = None,
+        receive: Callable[[Message], None] = lambda message: None,
     ) -> None:
         self._config = config
         self._receive = receive
@@ -189,14 +193,12 @@ def _password(config: MqttConfig) -> str | None:
 
 
 def _tls_context(config: MqttConfig) -> ssl.SSLContext:
-    keys = f"mqtt.ca_file {config.ca_file}"
-    try:
+    with failing_as(UsageError, f"Cannot load mqtt.ca_file {config.ca_file}, which must be in PEM form"):
         context = ssl.create_default_context(cafile=config.ca_file)
-        if config.cert_file:
-            keys = f"mqtt.cert_file {config.cert_file} or mqtt.key_file {config.key_file or '(none)'}"
+    if config.cert_file:
+        keys = f"mqtt.cert_file {config.cert_file} or mqtt.key_file {config.key_file or '(none)'}"
+        with failing_as(UsageError, f"Cannot load {keys}, which must be in PEM form"):
             context.load_cert_chain(config.cert_file, config.key_file, password="")  # never prompt
-    except OSError as error:
-        raise UsageError(f"Cannot load {keys}, which must be in PEM form: {error.strerror}") from None
     return context
 
 

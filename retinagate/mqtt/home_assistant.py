@@ -2,9 +2,8 @@
 
 from importlib.metadata import version
 
+from retinagate.access.decision import Outcome
 from retinagate.mqtt.topics import topic
-
-OUTCOMES = ("granted", "denied", "retry", "fault")
 
 _EVENT = (
     "{{ {'event_type': value_json.outcome, 'id': value_json.id, 'expires': value_json.expires, "
@@ -32,7 +31,7 @@ def discovery(device_id: str) -> dict[str, object]:
         }
 
     components = {
-        "decision": entity("decision", "event", "decision", _EVENT, event_types=list(OUTCOMES)),
+        "decision": entity("decision", "event", "decision", _EVENT, event_types=list(Outcome)),
         "last_person": entity("last_person", "sensor", "decision", _LAST_PERSON, icon="mdi:account-eye"),
         "door": entity("door", "binary_sensor", "status", _DOOR, device_class="door"),
         "lockdown": entity(

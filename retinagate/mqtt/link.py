@@ -10,7 +10,7 @@ from functools import partial
 
 from paho.mqtt.client import topic_matches_sub
 
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.connection import Connection, Message, Receipt
 

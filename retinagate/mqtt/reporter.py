@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Mapping
 from functools import partial
 
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.mqtt.audit import AuditFeed, AuditSender
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.echo import Echo

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from retinagate.config import Config
+from retinagate.config.schema import Config
 from retinagate.site.replica import stored_door_status
 from retinagate.site.state import (
     DoorRole,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from retinagate.errors import UsageError
+from retinagate.errors import UsageError, failing_as
 from retinagate.storage.errors import StoreUnwritable
 
 
@@ -17,52 +17,40 @@ def private_file(path: Path, *, owner_of: Path | None = None, replace: bool = Fa
         raise UsageError(f"{path} exists already, and is never overwritten")
     if not path.parent.is_dir():
         raise UsageError(f"the folder {path.parent} does not exist")
-    try:
+    with failing_as(StoreUnwritable, f"cannot write {path}"):
         descriptor, name = tempfile.mkstemp(prefix=".retinagate-", suffix=".part", dir=path.parent)
         draft = Path(name)
         try:
             with os.fdopen(descriptor, "wb") as file:
-                if owner_of is not None:
-                    hand_over(descriptor, owner_of)
+                if owner_of is not None and os.geteuid() == 0:  # what root makes is the daemon's user's
+                    owner = owner_of.stat()
+                    os.fchown(descriptor, owner.st_uid, owner.st_gid)
                 yield file
                 file.flush()
                 os.fsync(descriptor)
             move_into_place(draft, path)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise StoreUnwritable(f"cannot write {path}: {error.strerror}") from None
 
 
 def open_for_reading(path: Path) -> BinaryIO:
-    try:
+    with failing_as(UsageError, f"cannot read {path}"):
         return path.open("rb")
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
 
 
 @contextmanager
 def writing_to(passed: BinaryIO, what: str) -> Iterator[BinaryIO]:
     """Write to a file that a command opened and passed on."""
-    try:
-        with os.fdopen(passed.fileno(), "wb", closefd=False) as file:
-            yield file
-    except OSError as error:
-        raise StoreUnwritable(f"cannot write the {what}: {error.strerror}") from None
+    with (
+        failing_as(StoreUnwritable, f"cannot write the {what}"),
+        os.fdopen(passed.fileno(), "wb", closefd=False) as file,
+    ):
+        yield file
 
 
 def make_private_folder(path: Path) -> None:
-    try:
+    with failing_as(UsageError, f"cannot create {path}"):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot create {path}: {error.strerror}") from None
-
-
-def hand_over(descriptor: int, owner_of: Path) -> None:
-    """What root makes for the daemon belongs to the daemon's user."""
-    if os.geteuid() == 0:
-        owner = owner_of.stat()
-        os.fchown(descriptor, owner.st_uid, owner.st_gid)
 
 
 def move_into_place(draft: Path, path: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from retinagate.access.schedule import Schedule
-from retinagate.config import load_config
+from retinagate.config.loading import load_config
 from retinagate.control.calls.health import UNTRUSTED_CLOCK, current_status
 from retinagate.daemon.wiring import build_service, open_store
 from retinagate.errors import RetinagateError

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinagate.config import Config, find_config, load_config, parse_config
-from retinagate.config.starter import starter_config
+from retinagate.config.loading import find_config, load_config, parse_config
+from retinagate.config.schema import Config
 from retinagate.config.values import Section
+from retinagate.daemon.setup import starter_config
 from retinagate.errors import UsageError
 
 ROOT = Path(__file__).parents[2]

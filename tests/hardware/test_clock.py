@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from retinagate.config import ClockConfig
+from retinagate.config.schema import ClockConfig
 from retinagate.hardware import clock
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import gpiod
 import pytest
 
-from retinagate.config import parse_config
+from retinagate.config.loading import parse_config
 from retinagate.hardware.gpio import chip
 from retinagate.hardware.gpio.contact import ContactWatch
 from retinagate.hardware.gpio.lines import DoorLines

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from retinagate.config import CameraConfig
+from retinagate.config.schema import CameraConfig
 from retinagate.hardware.camera import live
 from retinagate.hardware.camera.live import LiveCamera
 from retinagate.hardware.camera.sources import open_camera

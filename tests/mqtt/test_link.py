@@ -1,4 +1,4 @@
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.mqtt import link as link_module
 from retinagate.mqtt.link import MAX_DROPS, TWIN, Link
 from tests.support.waiting import wait_until

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.mqtt import reporter as reporter_module
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.reporter import Reporter

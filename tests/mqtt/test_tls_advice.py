@@ -4,7 +4,7 @@ import ssl
 
 import pytest
 
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.mqtt.connection import _explain
 
 REFUSED, NO_HANDSHAKE = ConnectionRefusedError(111, "Connection refused"), ssl.SSLEOFError(8, "EOF")

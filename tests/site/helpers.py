@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from retinagate.access import policy
-from retinagate.config import ClockConfig, MqttConfig
+from retinagate.config.schema import ClockConfig, MqttConfig
 from retinagate.door.gate import Gate
 from retinagate.hardware.clock import ClockSignals
 from retinagate.site import administration

@@ -49,7 +49,7 @@ class Box:
             self.run("init")
 
     def configure(self, *, broker=None, source=None, settings="", camera="", mqtt=""):
-        from retinagate.config import load_config
+        from retinagate.config.loading import load_config
 
         self.config.write_text(
             f'device_id = "{self.device_id}"\nstate_dir = "{self.state_dir}"\nkey_file = "{self.key_file}"\n'

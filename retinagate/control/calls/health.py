@@ -46,12 +46,13 @@ def check_store(service: Service, caller: Caller) -> dict[str, Any]:
 
 
 def current_status(service: Service) -> dict[str, Any]:
-    store, gate, lines, broker = service.store, service.gate, service.lines, service.broker
+    store, gate, devices = service.store, service.gate, service.devices
+    lines, broker = (devices.lines, devices.broker) if devices else (None, None)
     is_up = service.lifecycle.state in ("running", "stopping")
     now, backup, site = service.now(), store.last_backup, service.site.status()
-    camera = service.camera.camera.health() if service.camera and is_up else None
+    camera = devices.camera.camera.health() if devices and is_up else None
     free = shutil.disk_usage(service.config.state_dir).free
-    dirty, damaged = bool(service.lens and service.lens.dirty), len(store.people.damaged)
+    dirty, damaged = bool(devices and devices.lens.dirty), len(store.people.damaged)
     problems = [
         camera and camera.problem,
         store.health.problem and "The store cannot be written, so nobody is let in. Check the disk.",

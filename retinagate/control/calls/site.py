@@ -3,7 +3,7 @@
 from typing import Any
 
 from retinagate.access.clock import iso
-from retinagate.config import check_device_id
+from retinagate.config.values import check_device_id
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError

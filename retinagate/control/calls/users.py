@@ -13,7 +13,7 @@ from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso, parse_time
 from retinagate.access.person import Person
 from retinagate.access.schedule import Schedule
-from retinagate.config import check_device_id
+from retinagate.config.values import check_device_id
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError

@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 from numpy.typing import NDArray
 
-from retinagate.config import CameraConfig
+from retinagate.config.schema import CameraConfig
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.recognition.picture.images import IMAGE_SUFFIXES, read_image
 

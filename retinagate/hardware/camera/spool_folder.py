@@ -3,14 +3,14 @@
 import stat
 from pathlib import Path
 
-from retinagate.errors import UsageError
+from retinagate.errors import UsageError, failing_as
 
 MARKER = ".retinagate-spool"
 
 
 def prepare_spool(folder: Path) -> None:
     """Create the folder, or mark an empty one. One that is marked already is left as it is."""
-    try:
+    with failing_as(UsageError, f"Cannot prepare the spool {folder}"):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _refuse_world_writable(folder)
         if (folder / MARKER).exists():
@@ -20,8 +20,6 @@ def prepare_spool(folder: Path) -> None:
                 f"The spool {folder} holds files, which the door would delete. Use an empty folder."
             )
         (folder / MARKER).touch(mode=0o600)
-    except OSError as error:
-        raise UsageError(f"Cannot prepare the spool {folder}: {error.strerror}") from None
 
 
 def check_spool(folder: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import gpiod
 from gpiod.line import Bias, Direction, Value
 
-from retinagate.errors import RetinagateError
+from retinagate.errors import RetinagateError, failing_as
 
 CONSUMER = "retinagate"
 DEVICES = Path("/dev")
@@ -61,13 +61,10 @@ def level(active: bool) -> Value:
 
 def check_lines(path: str, lines: Mapping[str, int]) -> None:
     """Raises GpioFault unless each line exists and is free or ours. It claims none."""
-    try:
-        with gpiod.Chip(path) as chip:
-            count = chip.get_info().num_lines
-            for name, line in lines.items():
-                if line >= count:
-                    raise GpioFault(f"door.{name}: {path} has only the lines 0 to {count - 1}.")
-                if (info := chip.get_line_info(line)).used and info.consumer != CONSUMER:
-                    raise GpioFault(f"door.{name}: line {line} is in use by {info.consumer or 'the kernel'}.")
-    except OSError as error:
-        raise GpioFault(f"Cannot open the GPIO chip {path}: {error.strerror}") from None
+    with failing_as(GpioFault, f"Cannot open the GPIO chip {path}"), gpiod.Chip(path) as chip:
+        count = chip.get_info().num_lines
+        for name, line in lines.items():
+            if line >= count:
+                raise GpioFault(f"door.{name}: {path} has only the lines 0 to {count - 1}.")
+            if (info := chip.get_line_info(line)).used and info.consumer != CONSUMER:
+                raise GpioFault(f"door.{name}: line {line} is in use by {info.consumer or 'the kernel'}.")

@@ -9,7 +9,8 @@ from typing import Literal
 
 import gpiod
 
-from retinagate.config import DoorConfig, InputLine
+from retinagate.config.schema import DoorConfig, InputLine
+from retinagate.hardware.clock import Timer
 from retinagate.hardware.gpio.chip import GpioFault, claim, find_chip, level, output, switch
 from retinagate.hardware.gpio.contact import ContactWatch, DoorEvent
 from retinagate.hardware.gpio.relay import Relay
@@ -98,13 +99,12 @@ class DoorLines:
                 self._result = None
 
     def _run(self) -> None:
-        checked, before = time.monotonic(), None
+        relay_check, before = Timer(RELAY_CHECK), None
         try:
             while not self._stopping.wait(TICK):
                 now = time.monotonic()
-                if self._relay and now - checked > RELAY_CHECK:
+                if self._relay and relay_check.due():
                     self._relay.check()
-                    checked = now
                 result = self._result
                 signal, since = result if result and now - result[1] < RESULT_SECONDS else self._steady
                 self._light(active_outputs(signal, max(0.0, now - since)))

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 
-from retinagate.config import OutputLine
+from retinagate.config.schema import OutputLine
 from retinagate.hardware.gpio import relay_keeper
 from retinagate.hardware.gpio.chip import GpioFault, claim, output
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from retinagate.config import load_config
+from retinagate.config.loading import load_config
 from retinagate.errors import RetinagateError
 from retinagate.hardware.gpio.chip import find_chip
 from retinagate.hardware.gpio.relay import force_release

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from retinagate.access.audit import Event, Kind
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.errors import RetinagateError
 from retinagate.hardware.clock import Timer
 from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection, Message
@@ -34,7 +34,7 @@ def announce_leaving(role: DoorRole, mqtt: MqttConfig) -> bool:
     """Whether the broker has taken the door's last report, which it keeps for the station."""
     topic = role.identity.topics.door(role.device_id, "report")
     report = DoorReport((), 0, left=True).seal(bytes.fromhex(role.door_key))
-    connection = Connection(mqtt, f"retinagate-{role.device_id}-site", None, lambda message: None)
+    connection = Connection(mqtt, f"retinagate-{role.device_id}-site")
     with suppress(RetinagateError), closing(connection):
         connection.open()
         receipt = connection.publish(topic, report, 1, True)

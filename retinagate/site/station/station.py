@@ -4,7 +4,7 @@ import secrets
 import time
 from typing import Any
 
-from retinagate.config import MqttConfig
+from retinagate.config.schema import MqttConfig
 from retinagate.hardware.clock import Timer
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
