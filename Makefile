@@ -3,14 +3,21 @@ PYTHON ?= python3
 INSTALL = -m pip install --quiet --constraint deploy/constraints.txt --editable
 BIN = .venv/bin
 DATA ?= ../shared/data
+# More than the cores, since most tests wait for a daemon or a broker.
+WORKERS ?= 6
 
-.PHONY: demo test lint model accuracy bench soak arm-wheels
+.PHONY: demo test quick lint model accuracy bench soak arm-wheels
 
 demo: .venv-demo/installed
 	.venv-demo/bin/retinagate demo
 
+# The tests start hundreds of commands, and none of them should have to compile the package.
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q retinagate
+	$(BIN)/pytest --numprocesses $(WORKERS)
+
+quick: .venv/installed
+	$(BIN)/pytest --numprocesses 2 -m 'not slow'
 
 lint: .venv/installed
 	$(BIN)/ruff check .

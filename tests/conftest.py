@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,24 @@ from tests.support.box import Box
 from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SLOW_FIXTURES = {"make_box", "mosquitto", "data"}
+LONGEST = ("tests/site/", "tests/faults/", "tests/daemon/")
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and each command under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+        # The tests of a module that use its costly fixtures go to one worker, which makes them once.
+        if any(each[-1].scope == "module" for each in item._fixtureinfo.name2fixturedefs.values()):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))  # so that none runs alone at the end
 
 
 def _forbid_skip(report):

@@ -1,7 +1,9 @@
-/* Preloaded into the daemon: its wall clock is off by the seconds in the file that $CLOCK_SHIFT names. */
+/* Preloaded into the daemon: its wall clock is off by the seconds in the file that $CLOCK_SHIFT names,
+   and no time service keeps it right, whatever the host's does. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/timex.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,3 +17,5 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     }
     return result;
 }
+
+int adjtimex(struct timex *state) { return TIME_ERROR; }

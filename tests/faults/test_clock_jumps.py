@@ -59,7 +59,8 @@ def test_the_wait_after_failures_keeps_its_length(box, clock, jump):
 
 
 def test_a_jump_back_revives_neither_a_person_nor_a_request(make_box, mosquitto, subscriber, clock):
-    box = make_box(broker=mosquitto, mqtt='requests = ["open"]', settings="[clock]\nbattery_backed = true")
+    settings = '[clock]\nbattery_backed = true\nsynchronized_file = "never"'
+    box = make_box(broker=mosquitto, mqtt='requests = ["open"]', settings=settings)
     box.start(env=clock.env).wait_online()
     box.enroll("ada", 0, "--until", date.today() + timedelta(days=30))
     box.enroll("bob", 1)

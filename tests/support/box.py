@@ -9,7 +9,9 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from retinagate.config.loading import load_config
 from retinagate.control.client import NoDaemon, call_daemon
+from retinagate.daemon.setup import set_up
 from tests.support import eyes
 from tests.support.waiting import DEADLINE, wait_until
 
@@ -46,11 +48,9 @@ class Box:
         self._numbers = itertools.count()
         self.configure(**config)
         if init:
-            self.run("init")
+            set_up(load_config(self.config))  # what `init` does, without a process for it
 
     def configure(self, *, broker=None, source=None, settings="", camera="", mqtt=""):
-        from retinagate.config.loading import load_config
-
         self.config.write_text(
             f'device_id = "{self.device_id}"\nstate_dir = "{self.state_dir}"\nkey_file = "{self.key_file}"\n'
             f'{settings}\n[camera]\nsource = "{source or f"spool:{self.spool}"}"\n{camera}\n'

@@ -1,7 +1,12 @@
+import itertools
+import os
 import socket
 import time
 
 DEADLINE = 60  # seconds; generous, since tests never judge speed
+
+_first_port = 10_000 + os.getpid() % 200 * 100
+_ports = itertools.cycle(range(_first_port, _first_port + 100))
 
 
 def wait_until(condition, what="the condition", timeout=DEADLINE):
@@ -14,9 +19,8 @@ def wait_until(condition, what="the condition", timeout=DEADLINE):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """From this process's own block, below the ports that the kernel hands out, so it stays free."""
+    return next(port for port in _ports if not is_listening(port))
 
 
 def is_listening(port):
