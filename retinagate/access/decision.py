@@ -148,15 +148,11 @@ class Decision:
     def outcome(self) -> Outcome:
         return self.reason.outcome
 
-    @property
-    def expires(self) -> datetime:
-        return self.time + LIFETIME
-
     def to_json(self) -> dict[str, str]:
         fields = {
             "id": self.id,
             "time": iso(self.time),
-            "expires": iso(self.expires),
+            "expires": iso(self.time + LIFETIME),
             "outcome": self.outcome.value,
             "reason": self.reason.value,
         }

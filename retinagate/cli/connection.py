@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from retinagate.cli.options import current_config
@@ -17,12 +18,12 @@ def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> An
     config = current_config()
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
-        try:
+        with suppress(NoDaemon):
             return call_daemon(config.socket_path, call, arguments, files=files, say=tell)
-        except NoDaemon:
-            from retinagate.control.dispatch import dispatch
-            from retinagate.daemon.wiring import build_service, open_store
-            from retinagate.storage.errors import StoreBusy
+        from retinagate.control.dispatch import dispatch
+        from retinagate.daemon.wiring import build_service, open_store
+        from retinagate.storage.errors import StoreBusy
+
         try:
             store = open_store(config)
         except StoreBusy:

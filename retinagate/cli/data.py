@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -139,16 +139,14 @@ def rotate(
         Path | None,
         typer.Option(help="Write the new key here, to install it yourself as a systemd credential."),
     ] = None,
-    _yes: Annotated[
-        bool, typer.Option("--yes", "-y", hidden=True)
-    ] = False,  # nothing is lost, so nothing is asked
+    _yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # nothing is lost, or asked
     as_json: Json = False,
 ) -> None:
     """Change the key. The old one works until the new one has opened the store."""
     from retinagate.storage.keys import key_text, new_key
 
     path, key = output or current_config().key_file.resolve(), new_key()
-    with _one_rotation(None if output else path):
+    with nullcontext() if output else _one_rotation(path):
         with private_file(path, owner_of=None if output else path, replace=not output) as file:
             file.write(key_text(key))
             if not output:  # the daemon may read it through its group
@@ -164,11 +162,8 @@ def rotate(
 
 
 @contextmanager
-def _one_rotation(key_file: Path | None) -> Iterator[None]:
+def _one_rotation(key_file: Path) -> Iterator[None]:
     """Of two at once, the slower could install a key that the faster has already retired."""
-    if key_file is None:
-        yield
-        return
     if not key_file.exists():
         raise UsageError(
             f"There is no key file {key_file}. If the key is a systemd credential, use --output."

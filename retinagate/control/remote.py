@@ -1,6 +1,7 @@
-"""Carries out the requests that come through the broker."""
+"""Guards, carries out and answers the requests that come through the broker."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
 
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
@@ -8,44 +9,91 @@ from retinagate.access.decision import Outcome, Reason
 from retinagate.control.calls.door import make_claim
 from retinagate.control.service import Service
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.requests import Request, RequestRefused
+from retinagate.mqtt.connection import Message
+from retinagate.mqtt.link import Link
+from retinagate.mqtt.requests import (
+    NAMES,
+    RATE,
+    RateLimit,
+    Request,
+    RequestRefused,
+    parse_request,
+    request_id,
+)
+from retinagate.mqtt.topics import encode, topic
 from retinagate.site.revocations import disable_all_named
 
 ACTOR = "mqtt"
+UNKNOWN = "unknown"  # stands for every other name, in the rate limit and the audit trail
+MAX_NAME_LENGTH = 128  # characters; a longer one is not repeated in an answer's topic
 
 
 class RequestHandler:
-    """Gets only requests that are listed in the config, fresh and well formed."""
+    def __init__(self, service: Service, link: Link, enabled: Collection[str]) -> None:
+        self._service, self._store, self._link, self._enabled = service, service.store, link, enabled
+        self._limits = {name: RateLimit() for name in (*NAMES, UNKNOWN)}  # a flood blocks no lockdown
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def answer(self, message: Message) -> None:
+        name = message.topic.rpartition("/")[2]
+        if len(name) > MAX_NAME_LENGTH or not message.payload:  # an empty message only clears a retained one
+            return
+        answer: Mapping[str, object]
+        try:
+            answer = {"ok": True, **self._carry_out(self._admit(name if name in NAMES else UNKNOWN, message))}
+        except RequestRefused as refusal:
+            answer = {"ok": False, "error": refusal.code, "message": str(refusal)}
+        except RetinagateError as error:
+            code = "refused" if error.exit_status == 2 else "fault"
+            answer = {"ok": False, "error": code, "message": str(error)}
+        reply = encode({**answer, "id": request_id(message.payload)})
+        self._link.publish(topic(self._service.config.device_id, "response", name), reply)
 
-    def first_use(self, request: Request) -> bool:
-        with self._service.store.health.watching():
-            return self._service.store.first_use(request.id)
+    def _admit(self, name: str, message: Message) -> Request:
+        if not self._limits[name].allows():  # before any write, so that a flood cannot wear the disk
+            raise RequestRefused("rate_limited", f"More than {RATE:.0f} requests a second.")
+        try:
+            if name == UNKNOWN:
+                raise RequestRefused("unknown_request", f"The requests are {', '.join(NAMES)}.")
+            if name not in self._enabled:
+                raise RequestRefused(
+                    "not_enabled", f"The door's config does not list {name!r} in mqtt.requests."
+                )
+            if self._is_retained(message):
+                raise RequestRefused("retained", "A request must not be retained.")
+            request = parse_request(name, message.payload, datetime.now(UTC))
+            with self._store.health.watching():
+                if not self._store.first_use(request.id):
+                    raise RequestRefused("repeated", "A request with this id was seen before.")
+            if name == "disable" and self._store.people.id_of(request.user or "") is None:
+                raise RequestRefused("unknown_user", "Nobody is enrolled under that name.")
+        except RequestRefused as refusal:
+            self._store.health.note(
+                Event(Kind.REQUEST_DROPPED, reason=refusal.code, actor=ACTOR, detail=name)
+            )
+            raise
+        return request
 
-    def dropped(self, name: str, code: str) -> None:
-        self._service.store.health.note(Event(Kind.REQUEST_DROPPED, reason=code, actor=ACTOR, detail=name))
+    def _is_retained(self, message: Message) -> bool:
+        """MQTT 3.1.1 clears the flag for a client that is subscribed already, so ask the broker."""
+        if message.retained:
+            return True
+        connection = self._link.connection
+        return connection is not None and connection.retained(message.topic, timeout=1) == message.payload
 
-    def carry_out(self, request: Request) -> Mapping[str, object]:
-        service, user = self._service, request.user or ""
-        person_id = service.store.people.id_of(user)
-        if request.name == "disable" and person_id is None:
-            self.dropped(request.name, "unknown_user")
-            raise RequestRefused("unknown_user", "Nobody is enrolled under that name.")
-        service.store.record(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
+    def _carry_out(self, request: Request) -> Mapping[str, object]:
+        gate, user = self._service.gate, request.user or ""
+        person_id = self._store.people.id_of(user)
+        self._store.record(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
         match request.name:
             case "verify":
-                return make_claim(service, user, ACTOR)
+                return make_claim(self._service, user, ACTOR)
             case "disable":
-                disable_all_named(service.store, user, ACTOR)
-                return {}
+                disable_all_named(self._store, user, ACTOR)
             case "lockdown":
-                service.gate.set_lockdown(True, ACTOR)
-                return {}
+                gate.set_lockdown(True, ACTOR)
             case "open":
-                decision = service.gate.decide(Finding(Reason.REMOTE_OPEN), actor=ACTOR)
+                decision = gate.decide(Finding(Reason.REMOTE_OPEN), actor=ACTOR)
                 if decision.outcome is not Outcome.GRANTED:
                     raise RequestRefused(decision.reason.value, decision.reason.message)
                 return {"decision": decision.id}
-        raise RetinagateError(f"There is no request {request.name!r}.")
+        return {}

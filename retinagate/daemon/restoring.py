@@ -55,7 +55,7 @@ def _what_would_be_lost(state_dir: Path, key_file: Path) -> Replaced | None:
     """None for no store, or for one that is still as `init` made it."""
     if not Store.exists(state_dir):
         return None
-    with suppress(RetinagateError), Store.open_held(state_dir, read_key(key_file)) as store:
+    with suppress(RetinagateError), Store.open(state_dir, read_key(key_file), held=True) as store:
         description = f"a store (people: {len(store.people)}) and its audit trail"
         revocations = Revocations.of(store)
         unused = store.is_unused and not revocations.disabled

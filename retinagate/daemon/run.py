@@ -25,7 +25,7 @@ from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import open_camera
 from retinagate.hardware.gpio.contact import DoorEvent
 from retinagate.mqtt.reporter import Reporter
-from retinagate.mqtt.requests import RequestGuard
+from retinagate.mqtt.topics import topic
 from retinagate.recognition.lens import LensWatch
 from retinagate.storage.errors import StoreBusy
 from retinagate.storage.store import Store
@@ -109,7 +109,8 @@ def _start(
     lifecycle.state = "running"
 
     if config.mqtt and (broker := devices.broker):
-        RequestGuard(broker.link, config.device_id, config.mqtt.requests, RequestHandler(service)).listen()
+        requests = RequestHandler(service, broker.link, config.mqtt.requests)
+        broker.link.subscribe(topic(config.device_id, "request", "+"), requests.answer)
         store.audit.watch(broker.audit_grew)
         supervisor.start_part("broker link", broker, started)
         supervisor.repeat("status", StatusPublisher(service, broker.publish_status, news).step)

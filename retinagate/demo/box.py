@@ -40,19 +40,16 @@ def demo_door() -> Iterator["DemoDoor"]:
     """Leaves no process and no file behind."""
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="retinagate-demo-")))
-        door = DemoDoor(folder, cleanup.enter_context(embedded_broker()))
-        door.start(cleanup)
-        yield door
+        yield DemoDoor(folder, cleanup.enter_context(embedded_broker()), cleanup)
 
 
 class DemoDoor:
-    def __init__(self, folder: Path, port: int) -> None:
+    def __init__(self, folder: Path, port: int, cleanup: ExitStack) -> None:
         self.folder, self.port = folder, port
         self.config = folder / "retinagate.toml"
         self._program = [sys.executable, "-P", "-m", "retinagate.cli.main", "--config", str(self.config)]
         self._heard: queue.SimpleQueue[Message] = queue.SimpleQueue()
 
-    def start(self, cleanup: ExitStack) -> None:
         self.config.write_text(CONFIG.format(port=self.port))
         self.command("init")
         subscriber = Link(MqttConfig(host=HOST, port=self.port), "demo-subscriber")

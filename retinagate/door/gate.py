@@ -27,7 +27,6 @@ if TYPE_CHECKING:  # gpiod is loaded only on a box that is wired to a door
 
 log = logging.getLogger(__name__)
 
-
 REMEMBERED_LATENCIES = 1000
 PERCENTILES = (50, 95, 99)
 

@@ -27,10 +27,6 @@ PLAIN_BROKER_HINT = (
 TLS_BROKER_HINT = "If it expects TLS, set `tls = true` under [mqtt]."
 
 
-class BrokerUnreachable(RetinagateError):
-    """The message says what to mend."""
-
-
 @dataclass(frozen=True)
 class Message:
     topic: str
@@ -147,9 +143,9 @@ class Connection:
         self.answers(timeout, topic)
         return self._retained.pop(topic)
 
-    def _unreachable(self, cause: str) -> BrokerUnreachable:
+    def _unreachable(self, cause: str) -> RetinagateError:
         host, port = self._config.address
-        return BrokerUnreachable(f"Broker {host}:{port}: {cause}")
+        return RetinagateError(f"Broker {host}:{port}: {cause}")
 
     def _set_option(self, option: int) -> None:
         if isinstance(line := self._client.socket(), socket.socket):

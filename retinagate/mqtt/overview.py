@@ -49,7 +49,7 @@ class SiteProgress(BaseModel, frozen=True):
     doors: dict[str, SiteState]
 
 
-class DoorView(BaseModel, frozen=True):
+class DoorView(BaseModel):
     device_id: str
     online: bool | None = None  # None until its availability is heard, which an ACL may prevent
     status: Status = Status()
@@ -80,12 +80,10 @@ class Overview:
     def doors(self) -> list[DoorView]:
         """Those that need attention come first."""
         with self._lock:
-            doors = dict(self._doors)
+            doors = {name: door.model_copy() for name, door in self._doors.items()}
             for site in self._sites.values():
                 for name, state in site.doors.items():
-                    doors[name] = (doors.get(name) or DoorView(device_id=name)).model_copy(
-                        update={"site": state}
-                    )
+                    doors.setdefault(name, DoorView(device_id=name)).site = state
         return sorted(doors.values(), key=lambda door: (not door.needs_attention, door.device_id))
 
     def recent_decisions(self) -> list[tuple[str, HeardDecision]]:
@@ -94,9 +92,8 @@ class Overview:
 
     def _forget(self) -> None:
         with self._lock:
-            self._doors = {
-                name: door.model_copy(update={"online": False}) for name, door in self._doors.items()
-            }
+            for door in self._doors.values():
+                door.online = False
 
     def _take(self, message: Message) -> None:
         _, name, *_, leaf = message.topic.split("/")
@@ -113,13 +110,11 @@ class Overview:
                 self._update(self._doors.get(name) or DoorView(device_id=name), leaf, message.payload)
 
     def _update(self, door: DoorView, leaf: str, payload: bytes) -> None:
-        change: dict[str, object]
         if leaf == "availability":
-            change = {"online": payload == b"online"}
+            door.online = payload == b"online"
         elif leaf == "status":
-            change = {"status": Status.model_validate_json(payload)}
+            door.status = Status.model_validate_json(payload)
         else:
-            decision = HeardDecision.model_validate_json(payload)
-            self._recent.appendleft((door.device_id, decision))
-            change = {"last_decision": decision}
-        self._doors[door.device_id] = door.model_copy(update=change)
+            door.last_decision = HeardDecision.model_validate_json(payload)
+            self._recent.appendleft((door.device_id, door.last_decision))
+        self._doors[door.device_id] = door

@@ -1,8 +1,8 @@
 """All that one door tells the broker. No method waits for the network."""
 
+import queue
 import threading
 import time
-from collections import deque
 from collections.abc import Mapping
 from functools import partial
 
@@ -15,7 +15,6 @@ from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import encode, topic
 
 MAX_DECISION_DELAY = 1.0  # s from a decision to its sending; later, it is only history
-MAX_WAITING_DECISIONS = 1000
 
 
 class Reporter:
@@ -29,8 +28,8 @@ class Reporter:
         self._echo = Echo(self.link, config.username, device_id)
         self._audit = AuditSender(self.link, self._topic("audit"), audit, self._echo.is_heard)
         self._status: bytes | None = None
-        self._decisions: deque[tuple[float, bytes]] = deque(maxlen=MAX_WAITING_DECISIONS)
-        self._changed = threading.Condition()
+        self._decisions: queue.SimpleQueue[tuple[float, bytes] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
         self._stopping = False
         self._thread = threading.Thread(target=self._send_decisions, name="decision-sender", daemon=True)
         if config.discovery:
@@ -42,9 +41,9 @@ class Reporter:
         self._thread.start()
 
     def stop(self) -> None:
-        with self._changed:
+        with self._lock:
             self._stopping = True
-            self._changed.notify()
+        self._decisions.put(None)
         if self._thread.is_alive():
             self._thread.join(2 * MAX_DECISION_DELAY)
         self._audit.stop()
@@ -64,13 +63,11 @@ class Reporter:
     def publish_decision(self, decision: Mapping[str, object]) -> None:
         """Sent now or never. Also wakes the audit trail, which follows the decision."""
         if self.link.connected or not self.link.tried.is_set():
-            with self._changed:
-                self._decisions.append((time.monotonic() + MAX_DECISION_DELAY, encode(decision)))
-                self._changed.notify()
+            self._decisions.put((time.monotonic() + MAX_DECISION_DELAY, encode(decision)))
 
     def publish_status(self, status: Mapping[str, object]) -> None:
         """The newest is kept, and sent again after an outage."""
-        with self._changed:
+        with self._lock:
             self._status = encode(status)
             self.link.publish(self._topic("status"), self._status, retain=True)
 
@@ -79,12 +76,7 @@ class Reporter:
         self._audit.wake()
 
     def _send_decisions(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._decisions or self._stopping)
-                if not self._decisions:
-                    return
-                deadline, payload = self._decisions.popleft()
+        for deadline, payload in iter(self._decisions.get, None):  # a late one is skipped at once
             self.link.tried.wait(max(0.0, deadline - time.monotonic()))  # for a fault found at the start
             # A frozen broker would deliver what its socket held when it thaws, so it must answer first.
             connection, remaining = self.link.connection, deadline - time.monotonic()
@@ -94,7 +86,7 @@ class Reporter:
 
     def _introduce(self) -> None:
         place = discovery_topic(self._config.discovery_prefix, self._device_id)
-        with self._changed:
+        with self._lock:
             if self._stopping:
                 return
             if self._config.discovery:

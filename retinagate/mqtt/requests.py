@@ -1,23 +1,18 @@
-"""Remote requests: their form, and the guards that each must pass before the door hears of it."""
+"""The form of a remote request, and the limit on how many may come."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Annotated, Protocol
+from datetime import datetime
+from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from retinagate.config.loading import describe_errors
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.connection import Message
-from retinagate.mqtt.link import Link
-from retinagate.mqtt.topics import encode, topic
 
 NAMES = ("verify", "disable", "lockdown", "open")
 WITH_USER = ("verify", "disable")
-UNKNOWN = "unknown"  # stands for every other name, in the rate limit and the audit trail
-MAX_NAME_LENGTH = 128  # characters; a longer one is not repeated in an answer's topic
 MAX_REQUEST_BYTES = 4096
 MAX_LIFETIME = 30.0  # s
 RATE, BURST = 10.0, 200.0  # requests a second, and at once
@@ -37,19 +32,6 @@ class RequestRefused(RetinagateError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
-
-
-class RequestTarget(Protocol):
-    """The door's side of a request."""
-
-    def first_use(self, request: Request) -> bool:
-        """Record the id durably. False if it was recorded before."""
-
-    def carry_out(self, request: Request) -> Mapping[str, object]:
-        """Act and audit. Returns further fields for the answer, or raises a RetinagateError."""
-
-    def dropped(self, name: str, code: str) -> None:
-        """Audit a request that a guard stopped."""
 
 
 class _Addressed(BaseModel, strict=True):
@@ -100,66 +82,7 @@ class RateLimit:
         return True
 
 
-class RequestGuard:
-    def __init__(self, link: Link, device_id: str, enabled: Collection[str], target: RequestTarget) -> None:
-        self._link = link
-        self._device_id = device_id
-        self._enabled = enabled
-        self._target = target
-        self._limits = {name: RateLimit() for name in (*NAMES, UNKNOWN)}  # a flood blocks no lockdown
-
-    def listen(self) -> None:
-        self._link.subscribe(topic(self._device_id, "request", "+"), self._answer)
-
-    def _answer(self, message: Message) -> None:
-        name = message.topic.rpartition("/")[2]
-        if len(name) > MAX_NAME_LENGTH or not message.payload:  # an empty message only clears a retained one
-            return
-        answer: Mapping[str, object]
-        try:
-            request = self._admit(name if name in NAMES else UNKNOWN, message)
-            answer = {"ok": True, **self._target.carry_out(request)}
-        except RetinagateError as error:
-            code = (
-                error.code
-                if isinstance(error, RequestRefused)
-                else "refused"
-                if error.exit_status == 2
-                else "fault"
-            )
-            answer = {"ok": False, "error": code, "message": str(error)}
-        reply = encode({**answer, "id": _id_of(message.payload)})
-        self._link.publish(topic(self._device_id, "response", name), reply)
-
-    def _admit(self, name: str, message: Message) -> Request:
-        if not self._limits[name].allows():  # before any write, so that a flood cannot wear the disk
-            raise RequestRefused("rate_limited", f"More than {RATE:.0f} requests a second.")
-        try:
-            if name == UNKNOWN:
-                raise RequestRefused("unknown_request", f"The requests are {', '.join(NAMES)}.")
-            if name not in self._enabled:
-                raise RequestRefused(
-                    "not_enabled", f"The door's config does not list {name!r} in mqtt.requests."
-                )
-            if self._is_retained(message):
-                raise RequestRefused("retained", "A request must not be retained.")
-            request = parse_request(name, message.payload, datetime.fromtimestamp(time.time(), UTC))
-            if not self._target.first_use(request):
-                raise RequestRefused("repeated", "A request with this id was seen before.")
-        except RequestRefused as refusal:
-            self._target.dropped(name, refusal.code)
-            raise
-        return request
-
-    def _is_retained(self, message: Message) -> bool:
-        """MQTT 3.1.1 clears the flag for a client that is subscribed already, so ask the broker."""
-        if message.retained:
-            return True
-        connection = self._link.connection
-        return connection is not None and connection.retained(message.topic, timeout=1) == message.payload
-
-
-def _id_of(payload: bytes) -> str | None:
+def request_id(payload: bytes) -> str | None:
     try:
         return _Addressed.model_validate_json(payload[:MAX_REQUEST_BYTES]).id
     except ValidationError:

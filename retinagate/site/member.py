@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from retinagate.config.schema import Config
 from retinagate.site.replica import stored_door_status
-from retinagate.site.state import (
-    DoorRole,
-    load_role,
-)
+from retinagate.site.state import DoorRole, load_role
 from retinagate.site.station import conflicts
 from retinagate.site.station.progress import Progress
 from retinagate.storage.store import Store

@@ -8,12 +8,7 @@ from typing import Any
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Capture, Person
-from retinagate.site.state import (
-    ACTOR,
-    KEPT_OUT,
-    ROSTER,
-    DoorRole,
-)
+from retinagate.site.state import ACTOR, KEPT_OUT, ROSTER, DoorRole
 from retinagate.site.wire.roster import Roster, Standing
 from retinagate.site.wire.signing import Identity
 from retinagate.storage.errors import DamagedRecord

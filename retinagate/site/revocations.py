@@ -7,12 +7,7 @@ from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Person
 from retinagate.errors import UsageError
 from retinagate.site.replica import disable_here, disabled_here
-from retinagate.site.state import (
-    DoorRole,
-    StationRole,
-    load_role,
-    why_not_writer,
-)
+from retinagate.site.state import DoorRole, StationRole, load_role, why_not_writer
 from retinagate.site.wire.position import Position, knows
 from retinagate.storage.store import Store
 

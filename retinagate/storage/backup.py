@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,11 +12,11 @@ from pydantic import TypeAdapter
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
 from retinagate.storage import schema
-from retinagate.storage.database import Database, remove_database
+from retinagate.storage.database import Database
 from retinagate.storage.errors import UnreadableFile
 from retinagate.storage.passphrase import read_frames, write_frames
 from retinagate.storage.sealing import encode, pack, unpack
-from retinagate.storage.store import DRAFT_NAME, Store, install_draft
+from retinagate.storage.store import Store, drafting
 
 _KIND = "backup"
 _TABLES = tuple(table for table in schema.TABLES if table != "keys")  # the new box wraps the secret anew
@@ -88,19 +87,14 @@ class Backup:
 
     def restore(self, state_dir: Path, key: bytes, prepare: Callable[[Store], None]) -> None:
         """The caller holds the folder. Whatever store is there stays until the new one is whole."""
-        try:
-            with closing(Database.create(state_dir / DRAFT_NAME)) as database:
-                self._fill(database)
-                store = Store(database, self._secret)
-                with store.transaction():
-                    store.offer_key(key)
-                    store.ledger.set("last_backup", self.summary.time)
-                    store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
-                    prepare(store)
-                database.use_log()
-            install_draft(state_dir)
-        finally:
-            remove_database(state_dir / DRAFT_NAME)
+        with drafting(state_dir) as database:
+            self._fill(database)
+            store = Store(database, self._secret)
+            with store.transaction():
+                store.offer_key(key)
+                store.ledger.set("last_backup", self.summary.time)
+                store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
+                prepare(store)
 
     def _fill(self, database: Database) -> None:
         try:

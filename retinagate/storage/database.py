@@ -72,10 +72,6 @@ class Database:
                 database.execute(statement)
         return database
 
-    def use_log(self) -> None:
-        """The last step in making a store: until then, a restore writes each page once and not twice."""
-        self.rows("PRAGMA journal_mode = WAL")
-
     def check_format(self) -> None:
         if self.value("PRAGMA application_id") != schema.APPLICATION_ID:
             raise DamagedStore(f"{self.path} is not a retinagate store; restore a backup")

@@ -52,24 +52,16 @@ class Store:
         with hold_folder(state_dir):
             if cls.exists(state_dir):
                 raise UsageError(f"{state_dir} holds a store already, which is never overwritten")
-            with closing(Database.create(state_dir / DRAFT_NAME)) as database:
+            with drafting(state_dir) as database:
                 cls(database, keys.new_key(), new=True).offer_key(key)
-                database.use_log()
-            install_draft(state_dir)
         return cls.open(state_dir, key)
 
     @classmethod
-    def open(cls, state_dir: Path, key: bytes) -> Self:
+    def open(cls, state_dir: Path, key: bytes, *, held: bool = False) -> Self:
+        """`held` is for a caller that holds the folder itself."""
         with ExitStack() as resources:
-            resources.enter_context(hold_folder(state_dir))
-            store = cls.open_held(state_dir, key)
-            store._resources.push(resources.pop_all())
-            return store
-
-    @classmethod
-    def open_held(cls, state_dir: Path, key: bytes) -> Self:
-        """For a caller that holds the folder itself."""
-        with ExitStack() as resources:
+            if not held:
+                resources.enter_context(hold_folder(state_dir))
             if not cls.exists(state_dir):
                 raise UsageError(f"there is no store in {state_dir}; run `retinagate init`")
             database = resources.enter_context(closing(Database(state_dir / FILE_NAME)))
@@ -205,6 +197,14 @@ class Store:
             self.ledger.set_document("expired", expired)
 
 
-def install_draft(state_dir: Path) -> None:
-    remove_database(state_dir / FILE_NAME, journal_only=True)  # SQLite would replay it into the new file
-    move_into_place(state_dir / DRAFT_NAME, state_dir / FILE_NAME)
+@contextmanager
+def drafting(state_dir: Path) -> Iterator[Database]:
+    """A new database, which takes the place of the folder's store only once it is whole."""
+    try:
+        with closing(Database.create(state_dir / DRAFT_NAME)) as database:
+            yield database
+            database.rows("PRAGMA journal_mode = WAL")  # last, or a restore would write each page twice
+        remove_database(state_dir / FILE_NAME, journal_only=True)  # SQLite would replay it into the new file
+        move_into_place(state_dir / DRAFT_NAME, state_dir / FILE_NAME)
+    finally:
+        remove_database(state_dir / DRAFT_NAME)

@@ -1,14 +1,11 @@
 """What every picture source gives the door."""
 
-import time
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
 from retinagate.errors import UnusableImage
-
-MAX_FRAME_AGE = 5.0  # s; whoever was in an older picture may have gone
 
 CameraState = Literal["starting", "ok", "ended", "missing", "hanging", "frozen"]
 
@@ -21,10 +18,6 @@ class Frame:
     taken: float  # monotonic s
     single: bool = False  # a whole attempt by itself, as a spooled file is
     refusal: UnusableImage | None = None
-
-    @property
-    def stale(self) -> bool:
-        return time.monotonic() - self.taken > MAX_FRAME_AGE
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ from inotify_simple import INotify, flags
 
 from retinagate.errors import UnusableImage, UsageError
 from retinagate.hardware.camera.feeds import is_image_name
-from retinagate.hardware.camera.frame import MAX_FRAME_AGE, CameraHealth, Frame
+from retinagate.hardware.camera.frame import CameraHealth, Frame
 from retinagate.hardware.camera.spool_folder import check_spool
 from retinagate.recognition.picture.images import IMAGE_SUFFIXES, read_image
 
 log = logging.getLogger(__name__)
 
+MAX_FRAME_AGE = 5.0  # s; whoever was in an older picture may have gone
 RESCAN = 0.1  # s; network file systems send no events
 SETTLE = 2.0  # s that an undecodable file may rest before its writer counts as done
 _EVENTS = flags.MODIFY | flags.CLOSE_WRITE | flags.MOVED_FROM | flags.MOVED_TO | flags.DELETE

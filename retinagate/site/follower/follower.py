@@ -16,11 +16,7 @@ from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection, Message
 from retinagate.mqtt.link import Link
 from retinagate.site import replica
 from retinagate.site.peer import Peer
-from retinagate.site.state import (
-    ACTOR,
-    DoorRole,
-    save_role,
-)
+from retinagate.site.state import ACTOR, DoorRole, save_role
 from retinagate.site.wire.position import Position, covers, knows
 from retinagate.site.wire.record import record_as_signed, seal_record
 from retinagate.site.wire.report import DoorReport

@@ -4,13 +4,7 @@ from dataclasses import replace
 
 from retinagate.access.audit import Event, Kind
 from retinagate.site.replica import set_standing
-from retinagate.site.state import (
-    ACTOR,
-    StationRole,
-    begin_era,
-    next_version,
-    save_role,
-)
+from retinagate.site.state import ACTOR, StationRole, begin_era, next_version, save_role
 from retinagate.site.station import conflicts
 from retinagate.site.wire.position import covers, knows, position_of
 from retinagate.site.wire.roster import Roster

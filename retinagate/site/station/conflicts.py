@@ -8,12 +8,7 @@ from retinagate.access.person import Person
 from retinagate.errors import UsageError
 from retinagate.site.replica import set_standing
 from retinagate.site.revocations import set_enabled
-from retinagate.site.state import (
-    ACTOR,
-    CONFLICTS,
-    UNCHECKED,
-    next_version,
-)
+from retinagate.site.state import ACTOR, CONFLICTS, UNCHECKED, next_version
 from retinagate.site.station.clashes import find_clashes
 from retinagate.site.wire.position import Position, knows
 from retinagate.storage.store import Store

@@ -13,15 +13,13 @@ class Progress:
         self.online: set[str] = set()
         # By invitation: position, and records missing. Empty for a door that has left.
         self._heard = PROGRESS.read(store)
-        self._saved = dict(self._heard)
 
     def note(self, invitation: int, report: DoorReport) -> None:
         self._heard[str(invitation)] = [] if report.left else [list(report.position), report.missing]
 
     def save(self) -> None:
-        if self._heard != self._saved:
+        if self._heard != PROGRESS.read(self._store):
             PROGRESS.write(self._store, dict(self._heard))
-            self._saved = dict(self._heard)
 
     def lacks_list(self, invitation: int, position: tuple[int, ...]) -> bool:
         heard = self._heard.get(str(invitation))

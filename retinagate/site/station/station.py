@@ -10,11 +10,7 @@ from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
 from retinagate.site.administration import resume
 from retinagate.site.peer import Peer
-from retinagate.site.state import (
-    ACTOR,
-    StationRole,
-    require_station,
-)
+from retinagate.site.state import ACTOR, StationRole, require_station
 from retinagate.site.station.adoption import adopt
 from retinagate.site.station.conflicts import check_arrivals
 from retinagate.site.station.progress import Progress
