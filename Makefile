@@ -6,7 +6,7 @@ DATA ?= ../shared/data
 # More than the cores, since most tests wait for a daemon or a broker.
 WORKERS ?= 6
 
-.PHONY: demo test quick lint model accuracy bench soak arm-wheels
+.PHONY: demo test quick lint model accuracy bench soak lowest arm arm-wheels
 
 demo: .venv-demo/installed
 	.venv-demo/bin/retinagate demo
@@ -40,6 +40,12 @@ bench: .venv/installed .venv-peer/installed
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak
 
+lowest: .venv/installed
+	UV=$(BIN)/uv deploy/check-lowest.sh
+
+arm: .venv/installed .arm/python
+	$(BIN)/python deploy/arm/check.py .arm/python
+
 arm-wheels: .venv/installed
 	UV=$(BIN)/uv deploy/check-arm-wheels.sh
 
@@ -52,6 +58,9 @@ arm-wheels: .venv/installed
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python $(INSTALL) '.[demo]'
 	touch $@
+
+.arm/python: pyproject.toml deploy/constraints.txt deploy/arm/fetch.sh | .venv/installed
+	UV=$(BIN)/uv deploy/arm/fetch.sh $(@D)
 
 # The peer is under the AGPL: it lives in an environment of its own, and is only called.
 .venv-peer/installed:
