@@ -26,9 +26,9 @@ from retinagate.access.person import Capture, Person
 from retinagate.door.matcher import Matcher
 from retinagate.errors import UnusableImage
 from retinagate.recognition.extraction import extract
+from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.picture.images import read_image
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE
-from retinagate.recognition.search.gallery import index_codes
 from tests.support.box import Box
 from tests.support.broker import Mosquitto, Subscriber
 

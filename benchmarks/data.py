@@ -27,7 +27,7 @@ def crowd():
     from benchmarks.galleries import synthetic_templates
     from retinagate.evaluation.simulation import sample_eye
     from retinagate.recognition.extraction import extract
-    from retinagate.recognition.search.gallery import index_codes
+    from retinagate.recognition.gallery import index_codes
 
     real = [extract(sample_eye(n)) for n in (0, 2, 4, 6)]
     return [(each.to_bytes(), index_codes(each)) for each in synthetic_templates(real, DISTINCT_TEMPLATES)]

@@ -19,10 +19,10 @@ from retinagate import Template, UnusableImage
 from retinagate.evaluation.dataset import find_captures, genuine_pairs
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition import extraction
+from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.picture.images import read_image
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.runtime import warm_up
-from retinagate.recognition.search.gallery import index_codes
 
 PAIRS = 20  # of each set
 BATCH = 500  # synthetic templates to a task

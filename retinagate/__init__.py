@@ -7,19 +7,20 @@ from retinagate.errors import UnusableImage
 
 if TYPE_CHECKING:
     from retinagate.recognition.comparison import compare
-    from retinagate.recognition.extraction import extract, segment_vessels
-    from retinagate.recognition.search.gallery import Gallery
+    from retinagate.recognition.extraction import extract
+    from retinagate.recognition.gallery import Gallery
+    from retinagate.recognition.segmentation import segment_vessels
     from retinagate.recognition.template import Template
 
 __version__ = "0.1.0"
 __all__ = ["Gallery", "Template", "UnusableImage", "compare", "extract", "segment_vessels"]
 
 _MODULES = {
-    "Gallery": "search.gallery",
+    "Gallery": "gallery",
     "Template": "template",
     "compare": "comparison",
     "extract": "extraction",
-    "segment_vessels": "extraction",
+    "segment_vessels": "segmentation",
 }
 
 

@@ -12,10 +12,10 @@ from retinagate.door.matcher import same_eye
 from retinagate.door.session import CameraSession
 from retinagate.errors import UnusableImage, UsageError
 from retinagate.recognition.extraction import extract
+from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.picture.images import Array, read_open_image
-from retinagate.recognition.search.gallery import index_codes
+from retinagate.recognition.quality import require_enrolment_quality
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessels.quality import require_enrolment_quality
 
 SPACING = 0.7  # s between live captures, so that they differ as two visits will
 TEST_TRIES = 3

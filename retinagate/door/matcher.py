@@ -3,9 +3,9 @@
 import threading
 
 from retinagate.recognition.comparison import compare
+from retinagate.recognition.gallery import Gallery, Hit
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE
 from retinagate.recognition.runtime import warm_up
-from retinagate.recognition.search.gallery import Gallery, Hit
 from retinagate.recognition.template import Template
 from retinagate.storage.people import People
 from retinagate.storage.templates import fill_gallery

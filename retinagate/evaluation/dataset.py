@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ Pair = tuple[int, int]  # places in a list of captures
 
 
 @dataclass(frozen=True, order=True)
-class Capture:
+class CaptureFile:
     path: Path
 
     @property
@@ -51,7 +52,7 @@ def _files(folder: Path) -> list[Path]:
     )
 
 
-def find_captures(folder: Path) -> list[Capture]:
+def find_captures(folder: Path) -> list[CaptureFile]:
     paths = image_files(folder)
     if not paths:
         raise UsageError(f"{folder} holds no images. Lay them out as <person>/<eye>/<capture>.")
@@ -62,17 +63,26 @@ def find_captures(folder: Path) -> list[Capture]:
             raise UsageError(
                 f"{path} is not where a capture belongs. Lay them out as <person>/<eye>/<capture>."
             )
-    return [Capture(path) for path in paths]
+    return [CaptureFile(path) for path in paths]
 
 
-def genuine_pairs(captures: Sequence[Capture]) -> list[Pair]:
+def by_eye(captures: Sequence[CaptureFile]) -> list[list[CaptureFile]]:
+    return [list(group) for _, group in itertools.groupby(sorted(captures), lambda capture: capture.eye)]
+
+
+def is_held_out(capture: CaptureFile) -> bool:
+    """A fifth of the people, whom the networks never see. Choices in the design are made on them."""
+    return zlib.crc32(f"{capture.set.name}/{capture.person.name}".encode(errors="replace")) % 5 == 0
+
+
+def genuine_pairs(captures: Sequence[CaptureFile]) -> list[Pair]:
     eyes: dict[Path, list[int]] = {}
     for place, capture in enumerate(captures):
         eyes.setdefault(capture.eye, []).append(place)
     return [pair for places in eyes.values() for pair in itertools.combinations(places, 2)]
 
 
-def impostor_pairs(captures: Sequence[Capture], limit: int | None = None, seed: int = 0) -> list[Pair]:
+def impostor_pairs(captures: Sequence[CaptureFile], limit: int | None = None, seed: int = 0) -> list[Pair]:
     """Captures of two people: all, or about `limit`, with each capture in as many.
 
     The captures are shuffled into a ring and each meets its next few, so neighbouring pairs share captures.

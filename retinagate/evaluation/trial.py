@@ -9,19 +9,19 @@ import numpy as np
 
 from retinagate.errors import UnusableImage
 from retinagate.evaluation.conditions import CLEAN, Condition
-from retinagate.evaluation.dataset import Capture, Pair, genuine_pairs, impostor_pairs
+from retinagate.evaluation.dataset import CaptureFile, Pair, genuine_pairs, impostor_pairs
 from retinagate.evaluation.metrics import Rate
 from retinagate.evaluation.workers import Extracted, Workers
 from retinagate.recognition.comparison import compare
+from retinagate.recognition.gallery import Gallery
 from retinagate.recognition.model import SHIPPED, load_model
 from retinagate.recognition.picture.images import Array
-from retinagate.recognition.search.gallery import Gallery
 from retinagate.recognition.template import Template
 
 
 @dataclass(frozen=True)
 class Trial:
-    captures: Sequence[Capture]
+    captures: Sequence[CaptureFile]
     templates: Sequence[Extracted]  # of the probes
     genuine_pairs: Sequence[Pair]
     impostor_pairs: Sequence[Pair]
@@ -43,15 +43,16 @@ class Identification:
 
 
 def run_trial(
-    captures: Sequence[Capture],
+    captures: Sequence[CaptureFile],
     workers: Workers,
     condition: Condition = CLEAN,
     impostors: int | None = None,
     model: Path = SHIPPED,
 ) -> Trial:
     paths = [capture.path for capture in captures]
-    probes = workers.extract(paths, condition.change)
-    enrolled = probes if condition.both else workers.extract(paths)
+    network = load_model(model).networks.vessels
+    probes = workers.extract(paths, condition.change, network)
+    enrolled = probes if condition.both else workers.extract(paths, None, network)
     genuine, impostor = genuine_pairs(captures), impostor_pairs(captures, impostors)
     found = workers.pairs(partial(_score, model), enrolled, probes, genuine + impostor)
     scores = np.array([-np.inf if score is None else score for score in found])

@@ -4,7 +4,7 @@ import logging
 from functools import partial
 
 from retinagate.errors import DamagedTemplate
-from retinagate.recognition.search.gallery import Gallery
+from retinagate.recognition.gallery import Gallery
 from retinagate.recognition.template import Template
 from retinagate.storage.people import People
 

@@ -7,7 +7,7 @@ import pytest
 from retinagate.access.person import Capture, Person
 from retinagate.errors import UsageError
 from retinagate.recognition.extraction import extract
-from retinagate.recognition.search.gallery import index_codes
+from retinagate.recognition.gallery import index_codes
 from retinagate.site import administration
 from retinagate.site.revocations import disable_all_named
 from retinagate.site.station import conflicts

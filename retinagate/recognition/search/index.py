@@ -7,11 +7,9 @@ import numpy as np
 
 from retinagate.recognition.matching.keypoints import TILTS, Keypoints
 from retinagate.recognition.picture.images import Array
-from retinagate.recognition.search.quantiser import BITS, Quantiser
+from retinagate.recognition.search.quantiser import BITS, Quantiser, describe_widely
 
-POINTS = 256  # kept of each template
 HITS_LOOKED_AT, HITS_PER_POINT = 120, 80  # over all of a point's lists; and the best, which vote
-TILTED_POINTS = 100  # the strongest, which are also looked up at each tilt
 PARTNERS = 12  # hits in one template that each hit is paired with
 SLACK, SLACK_PER_PX = 2.5, 0.08  # how far the shifts of two hits may differ: px, and more with their distance
 APART = 15.0  # px; closer hits see the same vessels, and count for less
@@ -20,18 +18,23 @@ CODE = np.dtype([("list", "<u2"), ("place", "<u2"), ("bits", "u1", BITS // 8)])
 
 
 @dataclass(frozen=True)
-class Search:
-    length: int  # of the shortlist
+class Look:
+    """One nearest-neighbour search on the probe's descriptors."""
+
+    tilt: float  # of the head, in radians; a look serves for about 10 degrees to either side
+    points: int  # how many of the strongest are looked up
     lists: int  # that each point looks in
-    tilted: bool = False  # also look for a head that is tilted by more than about 12 degrees
+
+
+LOOKS = Look(0, 224, 5), *(Look(tilt, 80, 3) for tilt in TILTS)
 
 
 def encode(keypoints: Keypoints, quantiser: Quantiser) -> Array:
-    lists, bits = quantiser.encode(keypoints, 1)
+    lists, bits = quantiser.encode(describe_widely(keypoints), 1)
     codes = np.zeros(len(lists), CODE)
     codes["list"], codes["bits"] = lists[:, 0], bits[:, 0]
     codes["place"] = keypoints.points.real + 256 * keypoints.points.imag
-    return codes[:POINTS]
+    return codes
 
 
 class Index:
@@ -64,24 +67,21 @@ class Index:
                 self._faiss.ntotal -= 1
             lists.resize(at, size)
 
-    def shortlist(self, probe: Keypoints, search: Search) -> list[tuple[int, float]]:
+    def shortlist(self, probe: Keypoints, length: int) -> list[tuple[int, float]]:
         """Numbers and their votes, the most first."""
         if not len(probe.points):
             return []
-        views = [probe]
-        if search.tilted:
-            views += [Keypoints(probe.points[:TILTED_POINTS], probe.smooth, tilt) for tilt in TILTS]
         best: dict[int, float] = {}
-        for view in views:
-            numbers, votes = _vote(*self._hits(view, search.lists))
-            for at in np.argsort(-votes)[: search.length]:
+        for look in LOOKS:
+            numbers, votes = _vote(*self._hits(probe, look))
+            for at in np.argsort(-votes)[:length]:
                 best[int(numbers[at])] = max(float(votes[at]), best.get(int(numbers[at]), 0))
-        return sorted(best.items(), key=lambda entry: -entry[1])[: search.length]
+        return sorted(best.items(), key=lambda entry: -entry[1])[:length]
 
-    def _hits(self, probe: Keypoints, breadth: int) -> tuple[Array, Array, Array]:
+    def _hits(self, probe: Keypoints, look: Look) -> tuple[Array, Array, Array]:
         """For each hit: the probe's point, set upright; the id that it found; and a weight."""
-        lists, bits = self._quantiser.encode(probe, breadth)
-        per_list = HITS_LOOKED_AT // breadth
+        lists, bits = self._quantiser.encode(describe_widely(probe, look.tilt, look.points), look.lists)
+        per_list = HITS_LOOKED_AT // look.lists
         order = np.argsort(lists, axis=None)  # points that share a list then find it in the cache
         distances, ids = np.empty((2, lists.size, per_list), np.int64)
         distances[order], ids[order] = self._faiss.search_preassigned(
@@ -90,7 +90,7 @@ class Index:
         distances, ids = distances.reshape(len(lists), -1).clip(max=BITS // 2), ids.reshape(len(lists), -1)
         lead = np.partition(distances, HITS_PER_POINT)[:, HITS_PER_POINT, None] - distances
         points, hits = np.nonzero(lead > 0)
-        upright = probe.points * complex(np.exp(-1j * probe.tilt))
+        upright = probe.points * complex(np.exp(-1j * look.tilt))
         return upright[points], ids[points, hits], lead[points, hits] ** 0.7
 
 

@@ -26,7 +26,7 @@ def _up_to_date(people: People, person_ids: Collection[str]) -> dict[str, Entry]
 
 
 def _same_eyes(people: People, ones: dict[str, Entry], others: dict[str, Entry]) -> Iterator[Clash]:
-    from retinagate.recognition.search.gallery import Gallery  # `status` loads no imaging library
+    from retinagate.recognition.gallery import Gallery  # `status` loads no imaging library
     from retinagate.storage.templates import fill_gallery, load_template
 
     gallery = Gallery()

@@ -1,0 +1,65 @@
+"""Does a picture show enough of a retina's vessels to be compared, and to be enrolled?"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from retinagate.errors import UnusableImage
+from retinagate.recognition.picture.field_of_view import NO_RETINA
+from retinagate.recognition.picture.light import Light
+from retinagate.recognition.template import Template
+from retinagate.recognition.vessels.vessel_map import VesselMap
+from retinagate.recognition.vessels.vessel_network import Subject, Vessels
+
+DOOR_CLARITY, ENROLMENT_CLARITY = 0.004, 0.022
+DOOR_LIGHT = 1 / 3  # the lit share of the aperture
+ENROLMENT_LIGHT = 0.4, 0.7  # lit shares between which clarity comes to count in full
+DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # exposures that choose the advice; they refuse nothing
+
+
+@dataclass(frozen=True)
+class Quality:
+    subject: Subject
+    coverage: float  # share of the field that lies on the tree, each pixel weighed by its probability
+    light: Light
+
+    @property
+    def clarity(self) -> float:
+        """The coverage, which counts for less when much of the retina is in shadow."""
+        return self.coverage * float(np.interp(self.light.lit, ENROLMENT_LIGHT, (0, 1)))
+
+
+def measure_quality(vessels: Vessels, found: VesselMap, light: Light) -> Quality:
+    return Quality(vessels.subject, cv2.mean(vessels.probability * found.tree, found.field)[0], light)
+
+
+def require_vessels(quality: Quality) -> None:
+    light = quality.light
+    if light.lit < DOOR_LIGHT:
+        raise UnusableImage(
+            f"A shadow leaves {light.lit:.0%} of the retina; recognition needs {DOOR_LIGHT:.0%}. "
+            f"Move {light.way} a little, to bring the light to the middle of the picture.",
+            "too_dark",
+        )
+    if quality.subject is Subject.RETINA and quality.coverage >= DOOR_CLARITY:
+        return
+    if light.exposure < DARK_FRAME:
+        raise UnusableImage("The picture is too dark. Open the eye wide and move closer.", "too_dark")
+    if light.exposure > BRIGHT_FRAME:
+        raise UnusableImage("The picture is too bright. Centre the eye, or lower the exposure.", "too_bright")
+    if quality.subject is Subject.OTHER:
+        raise UnusableImage(NO_RETINA, "no_retina")
+    raise UnusableImage(
+        "No vessels are visible. Hold still, open the eye wide and check the focus, or try the other eye.",
+        "no_vessels",
+    )
+
+
+def require_enrolment_quality(template: Template) -> None:
+    if template.clarity < ENROLMENT_CLARITY:
+        raise UnusableImage(
+            f"Clear vessels cover {template.clarity:.1%} of the picture; enrolment needs "
+            f"{ENROLMENT_CLARITY:.1%}. Centre the eye, check the focus and the lens, or try the other eye.",
+            "poor_quality",
+        )
