@@ -14,6 +14,7 @@ from tests.faults.cameras import FAULTS, CameraTrial
 from tests.faults.kills import KillTrial
 from tests.faults.outages import OutageTrial
 from tests.hardware.stream import StreamCamera
+from tests.site import histories
 from tests.support.box import Box
 from tests.support.broker import Mosquitto, Subscriber
 
@@ -91,7 +92,13 @@ def tampering(bench):
     yield f"{len(cases)} records harmed; each was denied and reported"
 
 
-TRIALS = {trial.__name__: trial for trial in (kills, broker, camera, disk, tampering)}
+def sites(bench):
+    count, steps = 2000, 60
+    histories.run(count, steps, seed=random.randrange(2**32))
+    yield f"{count} histories of up to {steps} steps, with forks, restores and lost or late messages"
+
+
+TRIALS = {trial.__name__: trial for trial in (kills, broker, camera, disk, tampering, sites)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

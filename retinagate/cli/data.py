@@ -80,7 +80,9 @@ def _keep_newest(written: Path, device_id: str, keep: int) -> None:
 def restore(
     file: Path,
     passphrase_file: PassphraseFile = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Erase the store that is here now.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the store here, but keep its revocations.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -90,43 +92,47 @@ def restore(
 
     config = current_config()
 
-    def agree(old: Replaced | None) -> None:
-        if old and not replace:
-            raise UsageError(f"{config.state_dir} holds {old.description}. To erase it, add --replace.")
+    admitted: list[str] = []
+
+    def agree(old: Replaced | None, admits: list[str]) -> None:
+        admitted.extend(admits)
+        for line in _describe(saved.summary, admits):
+            tell(line)
         if old:
-            tell(f"This erases {old.description} in {config.state_dir}.")
+            tell(f"This replaces {old.description} in {config.state_dir}.")
             if old.lockdown:
                 tell("The door is in lockdown now, and stays so.")
             elif old.lockdown is None and not saved.summary.lockdown:
                 tell("If that store was in lockdown, run `door lockdown on` before starting the daemon.")
-        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.revocations)))
+        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.is_readable)))
         confirm("Restore it?", yes)
 
     with open_for_reading(file) as source:
         saved = Backup(source, read_passphrase(passphrase_file))
-        for line in _describe(saved.summary):
-            tell(line)
         if saved.summary.device_id != config.device_id:
             tell(f"This box is {config.device_id}: topics and limits to doors go by that name.")
-        restore_box(config, saved, agree)
+        restore_box(config, saved, agree, replace=replace)
     text = f"Restored the backup of {saved.summary.time}. People: {saved.summary.people}."
-    report(asdict(saved.summary), as_json, text)
+    report(asdict(saved.summary) | {"admits": admitted}, as_json, text)
 
 
-def _describe(summary: "Summary") -> Iterator[str]:
+def _describe(summary: "Summary", admits: list[str]) -> Iterator[str]:
     yield f"Backup of {summary.device_id}, made {summary.time}. People: {summary.people}."
-    yield f"It admits {len(summary.admits)}:" if summary.admits else "It admits nobody."
-    yield from (f"  {name}" for name in summary.admits)
+    yield f"It admits {len(admits)}:" if admits else "It admits nobody."
+    yield from (f"  {name}" for name in admits)
     if summary.lockdown:
         yield "The door was in lockdown, and will be again."
 
 
 def _fate_of_revocations(summary: "Summary", handed_on: bool) -> str:
+    kept = "Whoever was revoked at this box stays out, and its newer limits and audit records are kept."
+    if not summary.in_site and handed_on:
+        return f"{kept} Anyone enrolled since {summary.time} is erased."
     if not summary.in_site:
         return f"Anyone disabled or removed since {summary.time} is admitted again."
     learnt = "The box admits nobody until it has learnt the site's later revocations from the other boxes."
     if handed_on:
-        return f"{learnt} Whoever was revoked at this box stays out."
+        return f"{learnt} {kept}"
     return (
         f"{learnt} Anyone revoked at this box alone since {summary.time} is admitted again: "
         "run `users disable` for them here."

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from retinagate.cli.connection import ask
 from retinagate.config.loading import load_config
 from retinagate.config.schema import Config
-from retinagate.control.calls.health import CONFLICTS, SITE_TROUBLE
+from retinagate.control.calls.health import CONFLICTS, CUT_OFF_SOON, SITE_TROUBLE, UNREAD_LIST
 from retinagate.control.client import NoDaemon, call_daemon
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import started_camera
@@ -207,7 +207,7 @@ class Checks:
         assert self.place_in_site
         site = self.place_in_site
         role, state = site["role"], site["state"]
-        if state in ("expelled", "renamed"):
+        if state in ("expelled", "renamed", "stuck", "cut_off"):
             raise RetinagateError(SITE_TROUBLE[state])
         if site["problem"]:
             raise RetinagateError(
@@ -217,6 +217,12 @@ class Checks:
             raise Concern(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
         if site["conflicts"]:
             raise Concern(CONFLICTS.format(site["conflicts"]), "Check each, then enable or remove them.")
+        if site.get("unread_seconds", 0) > UNREAD_LIST:
+            raise Concern(CUT_OFF_SOON, "Check the broker and its ACL, and run the station's daemon.")
+        if state == "behind" and not site["missing"]:
+            raise Concern(
+                f"This {role} cannot tell that it has the newest list.", "Run its daemon, and the station's."
+            )
         if state == "behind":
             raise Concern(f"Records that this {role} lacks: {site['missing']}.", "Connect station and doors.")
         return f"This {role} is {state}."

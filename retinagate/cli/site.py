@@ -16,7 +16,9 @@ DeviceId = Annotated[str, typer.Argument(help="The door's device_id.")]
 
 _STATES = {
     "joining": "joining: admits nobody until the station has answered",
-    "behind": "behind: fetching records",
+    "behind": "behind: lacks records, or cannot tell that it has the newest list",
+    "stuck": "stuck: admits nobody, since it could not take the newest list",
+    "cut_off": "cut off: admits nobody until it reads the list from the broker",
     "expelled": "expelled: admits nobody; join again with a new invitation, or run `site leave`",
     "renamed": "renamed: admits nobody; put device_id back to {joined_as}, or join with a new invitation",
     "adopting": "restored: admits nobody and changes nothing until the doors answer, or `site resume`",
@@ -94,6 +96,19 @@ def resume(yes: Yes = False, as_json: Json = False) -> None:
     report({"state": "current"}, as_json, "The station admits people and accepts changes again.")
 
 
+@app.command("set")
+def set_cut_off(
+    cut_off_days: Annotated[
+        int, typer.Option(help="Days that a door goes on admitting without reading the list.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """At the station: set how long a door that is cut off stays in service."""
+    ask("site.set_cut_off", days=cut_off_days)
+    text = f"A door goes out of service after {cut_off_days} days of running without reading the list."
+    report({"cut_off_days": cut_off_days}, as_json, text)
+
+
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show this box's part in the site, and which doors are behind."""
@@ -116,6 +131,7 @@ def _describe(site: dict[str, Any]) -> list[str]:
             "Station": site["station"],
             "State": _STATES.get(site["state"], site["state"]).format_map(site),
             "People": f"{site['people']} ({site['missing']} to come)" if site["missing"] else site["people"],
+            "Cut-off": f"after {site['cut_off_days']} days without the list",
             "Broker": problem or ("connected" if site["connected"] else "not connected"),
         }
     )

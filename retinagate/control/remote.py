@@ -1,6 +1,7 @@
 """Guards, carries out and answers the requests that come through the broker."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from retinagate.access.attempt import Finding
@@ -9,7 +10,7 @@ from retinagate.access.decision import Outcome, Reason
 from retinagate.control.calls.door import make_claim
 from retinagate.control.service import Service
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.connection import Message
+from retinagate.mqtt.connection import CONNECT_TIMEOUT, Message, NoAnswer
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.requests import (
     NAMES,
@@ -78,7 +79,10 @@ class RequestHandler:
         if message.retained:
             return True
         connection = self._link.connection
-        return connection is not None and connection.retained(message.topic, timeout=1) == message.payload
+        with suppress(NoAnswer):
+            if connection:
+                return connection.retained(message.topic, CONNECT_TIMEOUT) == message.payload
+        raise RequestRefused("retained", "The broker did not say whether the request is retained.")
 
     def _carry_out(self, request: Request) -> Mapping[str, object]:
         gate, user = self._service.gate, request.user or ""

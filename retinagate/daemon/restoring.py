@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from retinagate.config.schema import Config
 from retinagate.daemon.setup import set_up
 from retinagate.errors import RetinagateError, UsageError
-from retinagate.site.administration import after_restore
-from retinagate.site.revocations import Revocations
-from retinagate.storage.backup import Backup
+from retinagate.site.replica import disabled_here
+from retinagate.site.station.restoring import after_restore
+from retinagate.storage.backup import Backup, admitted
 from retinagate.storage.database import hold_folder
 from retinagate.storage.errors import StoreBusy
 from retinagate.storage.files import make_private_folder
@@ -20,44 +21,50 @@ from retinagate.storage.store import Store
 
 @dataclass(frozen=True)
 class Replaced:
-    """The store that a restore would erase."""
+    """The store whose place a restore takes."""
 
     description: str
     lockdown: bool | None  # None if it cannot be read
-    revocations: Revocations | None = None  # likewise
+
+    @property
+    def is_readable(self) -> bool:
+        return self.lockdown is not None
 
 
-def restore_box(config: Config, backup: Backup, agree: Callable[[Replaced | None], None]) -> None:
-    """`agree` is told what would be lost, and raises to call it off. A lockdown is never lifted."""
+def restore_box(
+    config: Config, backup: Backup, agree: Callable[[Replaced | None, list[str]], None], *, replace: bool
+) -> None:
+    """`agree` is told what is replaced and who will be admitted, and raises to call it off."""
 
     def prepare(store: Store) -> None:
-        after_restore(store, replaced.revocations if replaced else None)
-        if replaced and replaced.lockdown and not store.lockdown:
-            store.set_lockdown(True, "restore")
+        after_restore(store, old)
+        agree(replaced, admitted(store, datetime.now(UTC)))
 
     state_dir, key_file = config.state_dir, key_source(config.key_file)
     make_private_folder(state_dir)
     try:
-        with hold_folder(state_dir), ExitStack() as undo:
-            replaced = _what_would_be_lost(state_dir, key_file)
-            agree(replaced)
+        with hold_folder(state_dir), ExitStack() as opened, ExitStack() as undo:
+            old, replaced = _what_is_here(state_dir, key_file, opened)
+            if replaced and not replace:
+                raise UsageError(f"{state_dir} holds {replaced.description}. To replace it, add --replace.")
             if not key_file.exists():
                 create_key_file(key_file, owner_of=state_dir)
                 undo.callback(key_file.unlink)  # it would pass for the key of the store that stays
-            backup.restore(state_dir, read_key(key_file), prepare)
+            backup.restore(state_dir, read_key(key_file), prepare, old)
             undo.pop_all()
     except StoreBusy:
         raise UsageError("The daemon is running. Stop it, then restore.") from None
     set_up(config)  # the spool, on a box that never ran `init`
 
 
-def _what_would_be_lost(state_dir: Path, key_file: Path) -> Replaced | None:
-    """None for no store, or for one that is still as `init` made it."""
+def _what_is_here(state_dir: Path, key_file: Path, opened: ExitStack) -> tuple[Store | None, Replaced | None]:
+    """Neither for no store, or for one that is still as `init` made it."""
     if not Store.exists(state_dir):
-        return None
-    with suppress(RetinagateError), Store.open(state_dir, read_key(key_file), held=True) as store:
-        description = f"a store (people: {len(store.people)}) and its audit trail"
-        revocations = Revocations.of(store)
-        unused = store.is_unused and not revocations.disabled
-        return None if unused else Replaced(description, store.lockdown, revocations)
-    return Replaced("a store that cannot be opened", None)
+        return None, None
+    with suppress(RetinagateError):
+        store = opened.enter_context(Store.open(state_dir, read_key(key_file), held=True))
+        if store.is_unused and not disabled_here(store):
+            store.close()
+            return None, None
+        return store, Replaced(f"a store (people: {len(store.people)})", store.lockdown)
+    return None, Replaced("a store that cannot be opened", None)

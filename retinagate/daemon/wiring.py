@@ -1,7 +1,7 @@
 """Builds the service, for the daemon and for a command that finds no daemon running."""
 
 import threading
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING
 
 from retinagate.access.clock import Now
@@ -10,7 +10,6 @@ from retinagate.control.service import Devices, Lifecycle, Service, TimeLimits
 from retinagate.door.gate import Gate
 from retinagate.hardware.clock import ClockSignals
 from retinagate.site.member import SiteMember
-from retinagate.site.state import is_in_service
 from retinagate.storage.keys import key_source, read_key
 from retinagate.storage.store import Store
 
@@ -40,9 +39,8 @@ def build_service(config: Config, store: Store, devices: Devices | None = None) 
             return load_matcher()
 
     lines, broker = (devices.lines, devices.broker) if devices else (None, None)
-    in_service = partial(is_in_service, store, config.device_id)
-    publish = broker.publish_decision if broker else lambda decision: None
-    gate = Gate(store, config.device_id, now, in_service, lines, publish)
     site, limits = SiteMember(store, config), TimeLimits(store.people)
+    publish = broker.publish_decision if broker else lambda decision: None
+    gate = Gate(store, config.device_id, now, site.is_in_service, lines, publish)
     lifecycle = Lifecycle("starting" if devices else "stopped")
     return Service(config, store, now, gate, matcher, site, limits, lifecycle, devices)

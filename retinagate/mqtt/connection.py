@@ -27,6 +27,10 @@ PLAIN_BROKER_HINT = (
 TLS_BROKER_HINT = "If it expects TLS, set `tls = true` under [mqtt]."
 
 
+class NoAnswer(RetinagateError):
+    """The broker did not answer in time, which says nothing about what it holds."""
+
+
 @dataclass(frozen=True)
 class Message:
     topic: str
@@ -137,11 +141,16 @@ class Connection:
             return self._last_unsubscribed == number
 
     def retained(self, topic: str, timeout: float) -> bytes | None:
-        """What the broker retains under a topic that no subscription names exactly."""
+        """What the broker retains under a topic that no subscription names exactly.
+
+        MQTT lets a broker send it after its answer. It then comes as any other message, flagged as retained.
+        """
         self._retained[topic] = None
         self._client.subscribe(topic, 0)
-        self.answers(timeout, topic)
-        return self._retained.pop(topic)
+        answered, payload = self.answers(timeout, topic), self._retained.pop(topic)
+        if payload is None and not answered:
+            raise NoAnswer(f"The broker did not answer within {timeout:g} s.")
+        return payload
 
     def _unreachable(self, cause: str) -> RetinagateError:
         host, port = self._config.address

@@ -1,4 +1,4 @@
-"""The operator's steps: create, invite, join, expel, leave, and what a restore means for a site."""
+"""The operator's steps: create, invite, join, expel, leave, resume, and the cut-off."""
 
 import json
 from dataclasses import asdict, replace
@@ -6,23 +6,26 @@ from typing import BinaryIO
 
 from retinagate.access.audit import Event, Kind
 from retinagate.errors import UsageError
-from retinagate.site.replica import forget_roster, load_roster, remove_everyone, set_standing
-from retinagate.site.revocations import Revocations
+from retinagate.site.replica import forget_roster, remove_everyone
 from retinagate.site.state import (
+    SPENT,
+    UNVOUCHED,
     DoorRole,
     StationRole,
-    begin_era,
     load_role,
-    next_version,
+    load_rosters,
     require_station,
     save_role,
 )
 from retinagate.site.wire.position import knows
-from retinagate.storage.errors import DamagedRecord, UnreadableFile
+from retinagate.storage.errors import UnreadableFile
+from retinagate.storage.holds import new_id
 from retinagate.storage.keys import new_key
 from retinagate.storage.passphrase import read_frames, write_frames
 from retinagate.storage.sealing import encode
 from retinagate.storage.store import Store
+
+MAX_CUT_OFF_DAYS = 3650
 
 
 def create(store: Store, actor: str | None = None) -> None:
@@ -30,7 +33,7 @@ def create(store: Store, actor: str | None = None) -> None:
         if role := load_role(store):
             part = "the station" if isinstance(role, StationRole) else "a door"
             raise UsageError(f"this box is {part} of a site already")
-        _note(store, StationRole(new_key().hex(), next_version(store), {}), "created", actor)
+        _note(store, StationRole(new_key().hex(), store.people.advance(), {}), "created", actor)
 
 
 def invite(store: Store, station: str, device_id: str, actor: str | None = None) -> DoorRole:
@@ -41,7 +44,7 @@ def invite(store: Store, station: str, device_id: str, actor: str | None = None)
         role = require_station(store)
         store.people.require_writer()
         if device_id not in role.doors:
-            role = replace(role, doors={**role.doors, device_id: next_version(store)})
+            role = replace(role, doors={**role.doors, device_id: store.people.advance()})
         _note(store, role, "invited", actor, device_id)
     number, identity = role.doors[device_id], role.identity
     door_key = role.authority.door_key(device_id, number)
@@ -70,21 +73,20 @@ def erased_by_joining(store: Store, invitation: DoorRole) -> int:
     role = load_role(store)
     if isinstance(role, StationRole):
         raise UsageError("this box is the station of a site, and cannot join one")
-    if role is None or role.public_key != invitation.public_key:
-        return len(store.people)
-    if _is_outdated(store, role, invitation):
+    same_site = role is not None and role.public_key == invitation.public_key
+    if invitation.name in SPENT.read(store) or (role and same_site and _is_outdated(store, role, invitation)):
         raise UsageError(
             "this invitation ended when the door was expelled, so nothing was changed; "
             f"`site invite` at {invitation.station} writes one that holds"
         )
-    return 0
+    return 0 if same_site else len(store.people)
 
 
 def _is_outdated(store: Store, role: DoorRole, invitation: DoorRole) -> bool:
     if invitation.invitation == role.invitation:
         return role.expelled
-    if roster := load_roster(store, role.identity):
-        return roster.expels(invitation.device_id, invitation.invitation)
+    if rosters := load_rosters(store, role.identity):
+        return any(each.expels(invitation.device_id, invitation.invitation) for each in rosters)
     return invitation.device_id == role.device_id and knows((role.invitation,), invitation.invitation)
 
 
@@ -92,7 +94,9 @@ def join(store: Store, invitation: DoorRole, actor: str | None = None) -> None:
     with store.transaction():
         if erased_by_joining(store, invitation):
             remove_everyone(store, actor)
-        forget_roster(store)
+        if load_role(store) != invitation:  # or else its lists may hold what the station has forgotten
+            forget_roster(store)
+        UNVOUCHED.write(store, True)
         _note(store, invitation, "joined", actor, invitation.station)
 
 
@@ -114,7 +118,9 @@ def expel(store: Store, device_id: str, actor: str | None = None) -> None:
         if device_id not in role.doors:
             raise UsageError(f"the site has no door {device_id!r}; `site status` lists them")
         doors = {door: number for door, number in role.doors.items() if door != device_id}
-        role = replace(role, doors=doors, key_number=next_version(store))
+        expelled = [*role.expelled, (device_id, role.doors[device_id])]
+        role = replace(role, doors=doors, expelled=expelled, key_number=new_id())
+        store.people.advance()
         _note(store, role, "expelled", actor, device_id)
 
 
@@ -123,35 +129,23 @@ def resume(store: Store, actor: str | None = None) -> None:
         role = require_station(store)
         if not role.adopting:
             raise UsageError("this station is not waiting for its doors")
-        next_version(store)
+        store.people.advance()
         _note(store, replace(role, adopting=False), "resumed", actor)
-        _spread_revocations(store, actor)
 
 
-def _spread_revocations(store: Store, actor: str | None) -> None:
-    """Whoever was disabled while the station could not change the list is now disabled at every door."""
-    for person_id, entry in store.people.entries().items():
-        if entry.disabled_here:
-            try:
-                store.people.set_enabled(person_id, False, actor)
-            except DamagedRecord:
-                set_standing(store, person_id, (entry.version, False))
-
-
-def after_restore(store: Store, replaced: Revocations | None = None) -> None:
-    """The site may have moved on since the backup, so neither a station nor a door may trust itself."""
-    role = load_role(store)
-    if isinstance(role, StationRole):
-        save_role(store, replace(role, history=role.position(store), adopting=True))
-        begin_era(store)
-    elif role:
-        forget_roster(store)
-    if role and replaced:
-        replaced.hand_on(store, role)
+def set_cut_off(store: Store, days: int, actor: str | None = None) -> None:
+    if not 1 <= days <= MAX_CUT_OFF_DAYS:
+        raise UsageError(f"the cut-off must be from 1 to {MAX_CUT_OFF_DAYS} days, not {days}")
+    with store.transaction():
+        role = require_station(store)
+        store.people.require_writer()
+        store.people.set_holds(store.people.holds().ending([role.cut_off[0]]))
+        store.people.advance()
+        _note(store, replace(role, cut_off=(new_id(), days)), "cut_off_set", actor, f"{days} days")
 
 
 def _note(
-    store: Store, role: StationRole | DoorRole | None, step: str, actor: str | None, box: str | None = None
+    store: Store, role: StationRole | DoorRole | None, step: str, actor: str | None, detail: str | None = None
 ) -> None:
     save_role(store, role)
-    store.record(Event(Kind.SITE, reason=step, actor=actor, detail=box))
+    store.record(Event(Kind.SITE, reason=step, actor=actor, detail=detail))

@@ -7,7 +7,7 @@ from retinagate.access.person import Capture
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
 from retinagate.site.replica import receive
-from retinagate.site.wire.roster import Standing
+from retinagate.site.wire.history import Standing
 from retinagate.site.wire.signing import Identity
 from retinagate.storage.records import PersonRecord
 from retinagate.storage.store import Store

@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from retinagate.config.schema import Config
-from retinagate.site.replica import stored_door_status
-from retinagate.site.state import DoorRole, load_role
+from retinagate.site.follower.status import stored_door_status
+from retinagate.site.state import READ_AT, DoorRole, is_in_service, load_role
 from retinagate.site.station import conflicts
 from retinagate.site.station.progress import Progress
+from retinagate.storage.errors import StoreError
 from retinagate.storage.store import Store
 
 if TYPE_CHECKING:
@@ -35,6 +36,10 @@ class SiteMember:
                 yield
         finally:
             self._pauses.pop()
+
+    def is_in_service(self) -> bool:
+        peer = self._peer
+        return is_in_service(self._store, self._config.device_id) and not (peer and peer.is_stuck)
 
     def status(self) -> dict[str, Any] | None:
         store, config, peer = self._store, self._config, self._peer
@@ -64,11 +69,18 @@ class SiteMember:
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
             with self._running:
+                self._start_the_cut_off()
                 if peer := self._make_peer():
                     self._peer = peer
                     peer.run(lambda: stopping.is_set() or bool(self._pauses))
                     self._peer = None
             stopping.wait(0.2)
+
+    def _start_the_cut_off(self) -> None:
+        """For a door from the first release, which did not note when it read the list."""
+        with suppress(StoreError):
+            if isinstance(load_role(self._store), DoorRole) and READ_AT.read(self._store) is None:
+                READ_AT.write(self._store, self._store.running_time)
 
     def _make_peer(self) -> "Peer | None":
         store, config = self._store, self._config

@@ -15,6 +15,7 @@ from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
 from retinagate.site.fetcher import Fetcher
 from retinagate.site.wire.record import open_record
+from retinagate.site.wire.roster import Roster
 from retinagate.site.wire.signing import Identity
 from retinagate.storage.errors import StoreError
 from retinagate.storage.records import PersonRecord
@@ -36,11 +37,17 @@ class Peer(ABC):
         self._inbox: deque[tuple[Handler, Message]] = deque()
         self._bytes_in = self._bytes_out = 0  # each is written by one thread
         self._records: list[tuple[PersonRecord, list[Capture]]] = []
+        self._offers: dict[bytes, Roster] = {}  # lists heard and not yet stored, by their signed form
         self._store_problem: str | None = None
 
     @property
     def problem(self) -> str | None:
         return self._store_problem or self.link.problem
+
+    @property
+    def is_stuck(self) -> bool:
+        """It has heard a list that its store would not take, so it may not know of a revocation."""
+        return self._store_problem is not None and bool(self._offers)
 
     def run(self, finished: Callable[[], bool]) -> None:
         self.link.start()

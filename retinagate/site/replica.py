@@ -1,28 +1,23 @@
 """Makes a store's people agree with a signed list, and takes in the records that the list names."""
 
-import base64
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Capture, Person
-from retinagate.site.state import ACTOR, KEPT_OUT, ROSTER, DoorRole
-from retinagate.site.wire.roster import Roster, Standing
-from retinagate.site.wire.signing import Identity
+from retinagate.site.state import ACTOR, KEPT_OUT, OWN_HOLDS, save_rosters
+from retinagate.site.wire.history import Standing
+from retinagate.site.wire.roster import Roster
 from retinagate.storage.errors import DamagedRecord
+from retinagate.storage.holds import Holds, new_id
 from retinagate.storage.records import PersonRecord
 from retinagate.storage.store import Store
 
 
-def load_roster(store: Store, identity: Identity) -> Roster | None:
-    """None until the station has let this door in."""
-    stored = ROSTER.read(store)
-    return Roster.read(identity, base64.b64decode(stored)) if stored else None
-
-
-def follow(store: Store, roster: Roster, people: Mapping[str, Standing], concerned: Iterable[str]) -> None:
+def follow(
+    store: Store, rosters: Sequence[Roster], people: Mapping[str, Standing], concerned: Iterable[str]
+) -> None:
     with store.transaction():
         for person_id in concerned:
             entry, standing = store.people.entry(person_id), people.get(person_id)
@@ -32,7 +27,7 @@ def follow(store: Store, roster: Roster, people: Mapping[str, Standing], concern
                 store.people.discard(person_id, ACTOR)
             elif entry.awaiting_update or standing != (entry.version, entry.enabled):
                 set_standing(store, person_id, standing)
-        ROSTER.write(store, base64.b64encode(roster.signed).decode())
+        save_rosters(store, rosters)
 
 
 def forget_roster(store: Store) -> None:
@@ -41,7 +36,7 @@ def forget_roster(store: Store) -> None:
         for record in store.people.records():
             if not record.awaiting_update:
                 store.people.accept(replace(record, awaiting_update=True), None)
-        ROSTER.write(store, None)
+        save_rosters(store, [])
 
 
 def remove_everyone(store: Store, actor: str | None) -> None:
@@ -57,18 +52,32 @@ def disabled_here(store: Store) -> set[str]:
     }
 
 
-def disable_here(store: Store, person_ids: Set[str], actor: str) -> None:
-    """Also those whose record has yet to come."""
-    entries = store.people.entries()
-    KEPT_OUT.write(store, sorted(set(KEPT_OUT.read(store)) | (person_ids - entries.keys())))
-    for person_id in person_ids & entries.keys():
-        if not entries[person_id].disabled_here:
-            record, captures = _intact_or_stand_in(store, person_id)
-            event = Event(Kind.DISABLED, actor=actor, detail="at this door")
-            store.people.accept(replace(record, disabled_here=True), captures, event)
+def own_holds(store: Store) -> Holds:
+    """What `users disable` has done at this door. The first release left a mark only, which gets an id."""
+    holds = Holds.from_json(OWN_HOLDS.read(store))
+    return holds.adding({each: new_id() for each in disabled_here(store) if not holds.on(each)})
 
 
-def set_standing(store: Store, person_id: str, standing: Standing) -> None:
+def join_own_holds(store: Store, other: Holds, actor: str) -> None:
+    with store.transaction():
+        if (holds := own_holds(store).join(other)) != Holds.from_json(OWN_HOLDS.read(store)):
+            set_own_holds(store, holds, actor)
+
+
+def set_own_holds(store: Store, holds: Holds, actor: str | None) -> None:
+    """They hold also for those whose record has yet to come."""
+    with store.transaction():
+        entries = store.people.entries()
+        OWN_HOLDS.write(store, holds.to_json())
+        KEPT_OUT.write(store, sorted(holds.live.keys() - entries.keys()))
+        for person_id, entry in entries.items():
+            if entry.disabled_here != (held := person_id in holds.live):
+                record, captures = _intact_or_stand_in(store, person_id)
+                event = Event(Kind.DISABLED if held else Kind.ENABLED, actor=actor, detail="at this door")
+                store.people.accept(replace(record, disabled_here=held), captures, event)
+
+
+def set_standing(store: Store, person_id: str, standing: Standing, actor: str = ACTOR) -> None:
     """A person whose record is not the listed one is kept out until it comes: it may hold new limits."""
     version, enabled = standing
     record, captures = _intact_or_stand_in(store, person_id)
@@ -77,12 +86,14 @@ def set_standing(store: Store, person_id: str, standing: Standing) -> None:
         changed = replace(changed, version=version, signature="", awaiting_update=True)
     elif record.signature:
         changed = replace(changed, awaiting_update=False)
-    event = Event(Kind.ENABLED if enabled else Kind.DISABLED, actor=ACTOR)
+    event = Event(Kind.ENABLED if enabled else Kind.DISABLED, actor=actor)
     if changed != record:
         store.people.accept(changed, captures, event if enabled != record.person.enabled else None)
 
 
-def receive(store: Store, record: PersonRecord, captures: Sequence[Capture], standing: Standing) -> bool:
+def receive(
+    store: Store, record: PersonRecord, captures: Sequence[Capture], standing: Standing, actor: str = ACTOR
+) -> bool:
     """False for any record but the listed one."""
     person_id, (version, enabled) = record.person.id, standing
     with store.transaction():
@@ -91,7 +102,7 @@ def receive(store: Store, record: PersonRecord, captures: Sequence[Capture], sta
             return False
         record = record.changed(enabled=entry.enabled if entry else enabled)
         disabled = entry.disabled_here if entry else _take_kept_out(store, person_id)
-        event = Event(Kind.CHANGED if entry else Kind.ENROLLED, actor=ACTOR)
+        event = Event(Kind.CHANGED if entry else Kind.ENROLLED, actor=actor)
         unchanged = entry and store.people.captures(person_id) == captures
         store.people.accept(replace(record, disabled_here=disabled), None if unchanged else captures, event)
         return True
@@ -116,18 +127,3 @@ def _take_kept_out(store: Store, person_id: str) -> bool:
         return False
     KEPT_OUT.write(store, sorted(kept_out - {person_id}))
     return True
-
-
-def door_status(role: DoorRole, roster: Roster | None, missing: int) -> dict[str, Any]:
-    """Against the last list that the door has heard."""
-    if roster is None:
-        return {"state": "expelled" if role.expelled else "joining", "missing": 0}
-    return {"state": "behind" if missing else "current", "missing": missing}
-
-
-def stored_door_status(store: Store, role: DoorRole) -> dict[str, Any]:
-    roster, missing = load_roster(store, role.identity), 0
-    if roster:
-        listed = roster.people(roster.site_key(role.device_id, bytes.fromhex(role.door_key)))
-        missing = len(listed) - sum(not entry.awaiting_update for entry in store.people.entries().values())
-    return door_status(role, roster, missing)

@@ -1,62 +1,130 @@
-"""Revocations that one box alone may know of: how they are made, and how they outlive a restore."""
+"""How a revocation is made at any box, and how it passes from one copy of a store to another."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 from retinagate.access.audit import Event, Kind
-from retinagate.access.person import Person
 from retinagate.errors import UsageError
-from retinagate.site.replica import disable_here, disabled_here
-from retinagate.site.state import DoorRole, StationRole, load_role, why_not_writer
-from retinagate.site.wire.position import Position, knows
+from retinagate.site.replica import own_holds, set_own_holds, set_standing
+from retinagate.site.state import (
+    COMPARED,
+    CONFLICTS,
+    UNCHECKED,
+    DoorRole,
+    StationRole,
+    load_role,
+    position_now,
+    require_station,
+    save_role,
+    why_not_writer,
+)
+from retinagate.site.wire.history import History, join
+from retinagate.site.wire.position import last_in_era, position_of
+from retinagate.site.wire.roster import Contents, Terms
+from retinagate.storage.holds import new_id
 from retinagate.storage.store import Store
 
 
-def set_enabled(store: Store, person_id: str, enabled: bool, actor: str | None = None) -> Person:
-    """At a site's door this holds for that door alone, and cannot overrule the station."""
+def set_enabled(store: Store, person_id: str, enabled: bool, actor: str | None = None) -> None:
+    """At a site's door this holds for that door alone. A damaged record can be disabled too."""
     with store.transaction():
-        if store.people.is_writer:
-            return store.people.set_enabled(person_id, enabled, actor)
+        if isinstance(load_role(store), DoorRole):
+            _set_enabled_here(store, person_id, enabled, actor)
+        elif enabled:
+            store.people.set_enabled(person_id, True, actor)
+        else:
+            store.people.disable(person_id, actor)
+
+
+def _set_enabled_here(store: Store, person_id: str, enabled: bool, actor: str | None) -> None:
+    holds = own_holds(store)
+    if enabled:
         record = store.people.require_record(person_id)
-        if enabled and not record.person.enabled and not record.disabled_here:
+        if not record.person.enabled and not record.disabled_here:
             raise UsageError(
                 f"{record.person.name!r} is disabled in the whole site, and {why_not_writer(store)}"
             )
-        event = Event(Kind.ENABLED if enabled else Kind.DISABLED, actor=actor, detail="at this door")
-        store.people.accept(replace(record, disabled_here=not enabled), None, event)
-        return record.person
+    changed = holds.ending(holds.on(person_id)) if enabled else holds.adding({person_id: new_id()})
+    set_own_holds(store, changed, actor)
 
 
-def disable_all_named(store: Store, name: str, actor: str | None = None) -> list[Person]:
-    """A revocation never waits for the question of who was meant."""
+def disable_all_named(store: Store, name: str, actor: str | None = None) -> list[str]:
+    """Returns their ids. A revocation never waits for the question of who was meant."""
     with store.transaction():
         ids = store.people.ids_of(name) or [store.people.require(name)]
-        return [set_enabled(store, each, False, actor) for each in ids]
+        for person_id in ids:
+            set_enabled(store, person_id, False, actor)
+        return ids
 
 
-@dataclass(frozen=True)
-class Revocations:
-    disabled: frozenset[str]
-    # Of a station only, to tell whom it has removed:
-    site: str | None = None
-    position: Position = ()
-    present: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, store: Store) -> Self:
-        role, disabled = load_role(store), frozenset(disabled_here(store))
-        if not isinstance(role, StationRole):
-            return cls(disabled)
+def history_of(store: Store) -> History:
+    with store.database.lock:
         entries = store.people.entries()
-        disabled |= {each for each, entry in entries.items() if not entry.enabled}
-        present = frozenset(entries) | store.people.check()  # damage is no removal
-        return cls(disabled, role.identity.topics.site, role.position(store), present)
+        return History(
+            {each: (entry.version, not entry.is_disabled) for each, entry in entries.items()},
+            store.people.holds(entries),
+            position_now(store),
+            {each: entry.known_since for each, entry in entries.items()},
+            store.people.ids_of_rows() - entries.keys(),
+        )
 
-    def hand_on(self, store: Store, role: StationRole | DoorRole) -> None:
-        removed = set()
-        if role.identity.topics.site == self.site:
-            known = {
-                each for each, e in store.people.entries().items() if knows(self.position, e.known_since)
-            }
-            removed = known - self.present
-        disable_here(store, self.disabled | removed, "restore")
+
+def contents_of(store: Store, role: StationRole) -> Contents:
+    return Contents(role.terms, history_of(store))
+
+
+def merge(store: Store, theirs: History, actor: str) -> None:
+    """Runs in a transaction. Whoever gets a version that is not here awaits that record."""
+    ours = history_of(store)
+    people, holds, doubts = join(ours, theirs)
+    for person_id in ours.people.keys() - people.keys():
+        store.people.discard(person_id, actor)
+    for person_id, standing in people.items():
+        if standing != ours.people.get(person_id):
+            set_standing(store, person_id, standing, actor)
+    store.people.set_holds(holds)
+    for person_id, cause in sorted(doubts):
+        note_conflict(store, person_id, cause, actor)
+
+
+def merge_site(store: Store, theirs: Contents, actor: str) -> None:
+    """At a station, in a transaction. Its next list covers both its own and theirs."""
+    role = require_station(store)
+    ours = contents_of(store, role)
+    merge(store, theirs.history, actor)
+    terms, holds = _join_terms(ours, theirs), store.people.holds()
+    store.people.set_holds(
+        holds.ending({ours.terms.cut_off[0], theirs.terms.cut_off[0]} - {terms.cut_off[0]})
+    )
+    position = position_of(ours.history.position + theirs.history.position)
+    save_role(store, replace(role, history=position, **vars(terms)))
+    store.people.advance(last_in_era(position, store.people.revision))
+    _expect_records(store, ours.history, theirs.history)
+
+
+def _join_terms(ours: Contents, theirs: Contents) -> Terms:
+    sides, ended = (ours, theirs), ours.history.holds.ended | theirs.history.holds.ended
+    invited = [*theirs.terms.doors.items(), *ours.terms.doors.items()]  # of a door's two, ours stays
+    doors = dict(
+        each for each in invited if not any(side.terms.expels(*each, side.history.position) for side in sides)
+    )
+    expelled = {*ours.terms.expelled, *theirs.terms.expelled, *invited} - set(doors.items())
+    # Each side's key may be known to a door that the other has expelled.
+    keeps_key = theirs.terms.key_number == ours.terms.key_number or theirs.covers(ours)
+    cut_off = min((side.terms.cut_off for side in sides), key=lambda each: (each[0] in ended, each[1]))
+    return Terms(theirs.terms.key_number if keeps_key else new_id(), doors, sorted(expelled), cut_off)
+
+
+def _expect_records(store: Store, ours: History, theirs: History) -> None:
+    """Their records were never compared with those of ours that their list lacks."""
+    unchecked, versions = UNCHECKED.read(store), {version for version, _ in theirs.people.values()}
+    COMPARED.write(store, sorted(versions.intersection(COMPARED.read(store)) if unchecked else versions))
+    for person_id, entry in store.people.entries().items():
+        if entry.version != ours.people.get(person_id, (None,))[0]:
+            unchecked[person_id] = None
+    UNCHECKED.write(store, unchecked)
+
+
+def note_conflict(store: Store, person_id: str, cause: str, actor: str) -> None:
+    causes = CONFLICTS.read(store)
+    CONFLICTS.write(store, causes | {person_id: sorted({cause, *causes.get(person_id, ())})})
+    store.record(Event(Kind.SITE, reason="conflict", person_id=person_id, actor=actor, detail=cause))

@@ -1,16 +1,18 @@
 """A box's place in a site, as its store keeps it. No other module of the site touches the ledger."""
 
-from collections.abc import Callable, Iterator, Mapping
+import base64
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from retinagate.errors import UsageError
-from retinagate.site.wire.position import Position, new_era, position_of
+from retinagate.site.wire.position import Position, position_of
+from retinagate.site.wire.roster import DEFAULT_CUT_OFF, Roster, Terms
 from retinagate.site.wire.signing import Authority, Identity
 from retinagate.storage.errors import NotTheWriter
-from retinagate.storage.store import Store
+from retinagate.storage.store import DAY, Store
 
 ACTOR = "station"  # in the audit trail, for whatever the site changes
 
@@ -31,10 +33,35 @@ class Document(Generic[T]):
         store.ledger.set_document(self.name, value)
 
 
-ROSTER = Document("site list", str)  # at a door: the signed list, in Base64
+@dataclass(frozen=True)
+class Value(Generic[T]):
+    """Small, and kept in the ledger's root, which is never damaged in a store that opens."""
+
+    name: str
+    default: T
+
+    def read(self, store: Store) -> T:
+        value: T = store.ledger.get(self.name, self.default)
+        return value
+
+    def write(self, store: Store, value: T) -> None:
+        if value != self.read(store):
+            store.ledger.set(self.name, value)
+
+
+UNVOUCHED = Value("site unvouched", False)  # the door's lists may be old, until the station answers it
+UNSTORED = Value("site unstored", False)  # the door has heard a list that it could not store
+READ_AT = Value[float | None]("site read at", None)  # running time at the last reading of the list
+CUT_OFF_DAYS = Value("site cut-off days", DEFAULT_CUT_OFF[1])  # as the door's lists have it
+
+ROSTERS = Document("site list", str)  # at a door: the signed lists, in Base64 and set apart by spaces
+OWN_HOLDS = Document[dict[str, Any]]("site own holds", dict)  # at a door: from `users disable` there
+DOOR_HOLDS = Document[dict[str, Any]]("site door holds", dict)  # the station's copies of those, by door
+SPENT = Document[list[str]]("site spent invitations", list)  # at a door: those that an expulsion ended
 KEPT_OUT = Document[list[str]]("site disabled here", list)  # ids, of those whose record is not here just now
 CONFLICTS = Document[dict[str, list[str]]]("site conflicts", dict)  # the causes, by id
-UNCHECKED = Document[dict[str, Any]]("site unchecked", dict)  # the position of an adopted list, by id
+UNCHECKED = Document[dict[str, Any]]("site unchecked", dict)  # its keys: ids that a merge brought
+COMPARED = Document[list[int]]("site compared", list)  # the versions that those were enrolled beside
 PROGRESS = Document[dict[str, list[Any]]]("site progress", dict)  # each door's last report, by invitation
 
 
@@ -45,6 +72,8 @@ class StationRole:
     doors: Mapping[str, int]  # the number of each door's invitation
     history: Position = ()  # of the eras before this one
     adopting: bool = False  # restored, and waiting to hear from the doors
+    expelled: Sequence[tuple[str, int]] = ()
+    cut_off: tuple[int, int] = DEFAULT_CUT_OFF
 
     @cached_property
     def authority(self) -> Authority:
@@ -54,8 +83,10 @@ class StationRole:
     def identity(self) -> Identity:
         return self.authority.identity
 
-    def position(self, store: Store) -> Position:
-        return position_of([*self.history, store.ledger.get("version", 0)])
+    @property
+    def terms(self) -> Terms:
+        expelled = [(door, invitation) for door, invitation in self.expelled]  # JSON has no tuples
+        return Terms(self.key_number, self.doors, expelled, (self.cut_off[0], self.cut_off[1]))
 
 
 @dataclass(frozen=True)
@@ -69,6 +100,10 @@ class DoorRole:
     label_key: str = field(repr=False)
     door_key: str = field(repr=False)
     expelled: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.identity.topics.site} {self.device_id} {self.invitation}"
 
     @cached_property
     def identity(self) -> Identity:
@@ -97,19 +132,48 @@ def require_station(store: Store) -> StationRole:
     return role
 
 
-def next_version(store: Store) -> int:
-    return store.ledger.next("version")
+def position_now(store: Store) -> Position:
+    with store.database.lock:
+        role = load_role(store)
+        earlier = role.history if isinstance(role, StationRole) else ()
+        return position_of([*earlier, store.ledger.get("version", 0), store.people.revision])
 
 
-def begin_era(store: Store) -> None:
-    store.ledger.set("version", new_era())
+def load_rosters(store: Store, identity: Identity) -> list[Roster]:
+    """Empty until the station has let this door in."""
+    return [Roster.read(identity, base64.b64decode(each)) for each in ROSTERS.read(store).split()]
+
+
+def save_rosters(store: Store, rosters: Sequence[Roster]) -> None:
+    with store.transaction():
+        ROSTERS.write(store, " ".join(base64.b64encode(each.signed).decode() for each in rosters))
+        CUT_OFF_DAYS.write(
+            store, min((each.terms.cut_off[1] for each in rosters), default=DEFAULT_CUT_OFF[1])
+        )
+
+
+def unread_seconds(store: Store) -> float:
+    """For how long this door has run without reading the list."""
+    read_at = READ_AT.read(store)
+    return 0.0 if read_at is None else store.running_time - read_at
+
+
+def why_out_of_service(store: Store, role: DoorRole) -> str | None:
+    """The door's state, if it cannot know who belongs."""
+    if role.expelled:
+        return "expelled"
+    if UNVOUCHED.read(store) or not ROSTERS.read(store):
+        return "joining"
+    if UNSTORED.read(store):
+        return "stuck"
+    return "cut_off" if unread_seconds(store) >= CUT_OFF_DAYS.read(store) * DAY else None
 
 
 def is_in_service(store: Store, device_id: str) -> bool:
     """Whether the box can know who belongs at this door."""
     role = load_role(store)
     if isinstance(role, DoorRole):
-        return role.device_id == device_id and bool(ROSTER.read(store))
+        return role.device_id == device_id and not why_out_of_service(store, role)
     return role is None or not role.adopting
 
 

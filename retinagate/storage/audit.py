@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -13,6 +14,7 @@ from retinagate.access.decision import Outcome
 from retinagate.storage.chain import Chain, ChainReport
 from retinagate.storage.database import Database
 from retinagate.storage.directory import Directory
+from retinagate.storage.errors import DamagedStore
 from retinagate.storage.ledger import Ledger
 
 COALESCING_WINDOW = 600.0  # seconds
@@ -88,6 +90,23 @@ class AuditTrail:
             query = f"SELECT sequence FROM audit WHERE {condition} ORDER BY sequence DESC LIMIT 1 OFFSET ?"
             after = max(after, self._database.value(query, *filters.values(), min(last, 2**62)) or 0)
         return map(self._record, self.chain.rows(after, condition, *filters.values()))
+
+    def carry_over(self, old: "AuditTrail") -> None:
+        """Append what another trail has and this one lacks. If it continues this one, the numbers stay."""
+        with self._database.transaction():
+            intact = False
+            with suppress(DamagedStore):
+                for row in old.chain.rows(old.chain.anchor):
+                    if old.chain.is_authentic(row) and not self.chain.has_had(row):
+                        self.chain.append(row[1:-1])
+                intact = old.verify().intact
+            if self.chain.head == old.chain.head:
+                self.mark_delivered(old._delivered)
+            if not intact:  # or else the new chain would vouch for a trail with holes
+                self.append(Event(Kind.DAMAGE, reason="altered_record", detail="in the replaced store"))
+            for name in ("running_time", "latest_time"):
+                if values := [value for each in (self, old) if (value := each._ledger.get(name))]:
+                    self._ledger.set(name, max(values))
 
     def verify(self) -> ChainReport:
         return self.chain.verify()

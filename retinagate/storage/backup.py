@@ -39,20 +39,24 @@ class Summary:
 def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) -> Summary:
     with store.snapshot() as snapshot:
         now = datetime.now(UTC)
-        expired = set(snapshot.people.expired(now))
-        allowed = (each.person for each in snapshot.people.records() if not each.disabled_here)
         summary = Summary(
             time=iso(now),
             device_id=device_id,
             store_format=schema.FORMAT,
             people=len(snapshot.people),
-            admits=[each.name for each in allowed if each.enabled and each.id not in expired],
+            admits=admitted(snapshot, now),
             damaged=len(snapshot.people.damaged | store.people.damaged),
             lockdown=snapshot.lockdown,
             in_site=bool(snapshot.ledger.get("site")),
         )
         write_frames(file, _KIND, passphrase, _frames(snapshot, summary))
     return summary
+
+
+def admitted(store: Store, now: datetime) -> list[str]:
+    expired = set(store.people.expired(now))
+    allowed = (each.person for each in store.people.records() if not each.disabled_here)
+    return [each.name for each in allowed if each.enabled and each.id not in expired]
 
 
 def _frames(snapshot: Store, summary: Summary) -> Iterator[bytes]:
@@ -85,7 +89,9 @@ class Backup:
         except (ValueError, TypeError, LookupError, StopIteration):
             raise UnreadableFile("the backup is damaged") from None
 
-    def restore(self, state_dir: Path, key: bytes, prepare: Callable[[Store], None]) -> None:
+    def restore(
+        self, state_dir: Path, key: bytes, prepare: Callable[[Store], None], replaced: Store | None = None
+    ) -> None:
         """The caller holds the folder. Whatever store is there stays until the new one is whole."""
         with drafting(state_dir) as database:
             self._fill(database)
@@ -93,8 +99,12 @@ class Backup:
             with store.transaction():
                 store.offer_key(key)
                 store.ledger.set("last_backup", self.summary.time)
+                if replaced is not None:
+                    store.audit.carry_over(replaced.audit)
                 store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
                 prepare(store)
+            if replaced is not None:
+                replaced.close()  # its journal must be in its file before the two part
 
     def _fill(self, database: Database) -> None:
         try:

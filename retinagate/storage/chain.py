@@ -51,6 +51,11 @@ class Chain:
     def is_authentic(self, row: Sequence[Any]) -> bool:
         return hmac.compare_digest(row[-1][_MAC_BYTES:], self._mac(row[:-1], row[-1][:_MAC_BYTES]))
 
+    def has_had(self, row: Sequence[Any]) -> bool:
+        """Whether a row of another chain is in this one too, or was pruned from it."""
+        link = self._database.value("SELECT link FROM audit WHERE sequence = ?", row[0])
+        return (row[0] <= self.anchor or link == row[-1]) and self.is_authentic(row)
+
     def rows(self, after: int, condition: str = "1", *parameters: object) -> Iterator[Any]:
         query = f"SELECT * FROM audit WHERE sequence > ? AND {condition} ORDER BY sequence LIMIT {_BATCH}"
         while batch := self._database.rows(query, after, *parameters):

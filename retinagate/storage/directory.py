@@ -29,8 +29,12 @@ class Entry(NamedTuple):
 
     @property
     def known_since(self) -> int:
-        """A list that has come this far and lacks the person has removed them."""
+        """If the first release counted this far and lacks the person, it has removed them."""
         return self.first_version or self.version
+
+    @property
+    def is_disabled(self) -> bool:
+        return not self.enabled or self.disabled_here
 
     def has_expired(self, now: datetime) -> bool:
         return self.valid_until is not None and datetime.fromisoformat(self.valid_until) <= now

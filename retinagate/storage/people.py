@@ -1,6 +1,7 @@
 """Finding and changing people. Each change is audited in its own transaction."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +12,10 @@ from retinagate.access.person import Capture, Person, clean_name
 from retinagate.errors import UsageError
 from retinagate.storage.directory import Entry
 from retinagate.storage.errors import NotTheWriter, UnknownPerson
+from retinagate.storage.holds import Holds, enrolment_id, id_of, new_id
 from retinagate.storage.records import PersonRecord, Records
+
+_LONGEST_STEP = 1024  # of the revision; an era has room for 8 million changes
 
 
 class People(Records):
@@ -98,17 +102,56 @@ class People(Records):
         with self._database.transaction():
             self.require_writer()
             record = replace(self.require_record(person_id).changed(enabled=enabled), disabled_here=False)
-            self._ledger.next("version")  # the site's list changes, though the record's version does not
-            self.accept(record, None, Event(Kind.ENABLED if enabled else Kind.DISABLED, actor=actor))
+            if enabled:
+                self._end(self.holds([person_id]).on(person_id))
+                self.accept(record, None, Event(Kind.ENABLED, actor=actor))
+            else:
+                self.disable(person_id, actor)
             return record.person
+
+    def disable(self, person_id: str, actor: str | None = None) -> None:
+        """Needs neither the writer nor an intact record: nothing may stand in a revocation's way."""
+        with self._database.transaction():
+            self.set_holds(self.holds([person_id]).adding({person_id: new_id()}))
+            self.advance()
+            if entry := self._directory.get(person_id):
+                self._directory.put(person_id, entry._replace(enabled=False))
+            self._audit.append(Event(Kind.DISABLED, person_id=person_id, actor=actor))
+            self._announce(person_id, False)
 
     def remove(self, person_id: str, actor: str | None = None) -> None:
         with self._database.transaction():
             self.require_writer()
-            self._ledger.next("version")
+            versions = [entry.version] if (entry := self._directory.get(person_id)) else []
+            self._end([enrolment_id(person_id), *versions, *self.holds([person_id]).on(person_id)])
             self.discard(person_id, actor)
 
+    def holds(self, person_ids: Iterable[str] = ()) -> Holds:
+        """Any of these people whom the first release disabled get a hold that every copy names alike."""
+        holds, count = Holds.from_json(self._ledger.document("holds")), self._ledger.get("version", 0)
+        unnamed = (each for each in person_ids if not holds.on(each))
+        disabled = (each for each in unnamed if (entry := self.entry(each)) and entry.is_disabled)
+        return holds.adding({each: id_of("disabled", each, count) for each in disabled})
+
+    @property
+    def revision(self) -> int:
+        """Grows with every change. It is 0 until the first, which begins an era in its upper 32 bits."""
+        return int(self._ledger.get("revision", 0))
+
     # The site writes through the methods below, which ask nobody's leave.
+
+    def set_holds(self, holds: Holds) -> None:
+        self._ledger.set_document("holds", holds.to_json())
+
+    def advance(self, beyond: int = 0) -> int:
+        """The step is random, so that a disk image that was put back seldom repeats a revision."""
+        with self._database.transaction():
+            start = beyond or self.revision or new_id() >> 32 << 32
+            self._ledger.set("revision", start + 1 + secrets.randbelow(_LONGEST_STEP))
+            return self.revision
+
+    def end_era(self) -> None:
+        self._ledger.set("revision", 0)
 
     def discard(self, person_id: str, actor: str | None) -> None:
         with self._database.transaction():
@@ -141,10 +184,16 @@ class People(Records):
             raise UsageError(f"someone is enrolled as {name!r} already")
         if person.account and (owner := self._account_owner(person.account)) not in (None, person.id):
             raise UsageError(f"the account {person.account!r} is linked to {self.name_of(owner)!r} already")
-        record = replace(record.changed(name=name), version=self._ledger.next("version"), signature="")
+        self._end([record.version] if record.version else [])
+        record = replace(record.changed(name=name), version=new_id(), signature="")
         self._write(record, captures, keep_templates=keep_templates)
         self._audit.append(replace(event, person_id=person.id))
         return record.person
+
+    def _end(self, ids: Iterable[int]) -> None:
+        if ids := set(ids):
+            self.set_holds(self.holds().ending(ids))
+        self.advance()
 
     def _account_owner(self, account: str) -> str | None:
         return next((person_id for person_id, entry in self._directory if entry.account == account), None)

@@ -116,6 +116,9 @@ class Records:
             self._look_into(person_id)
         return self.damaged
 
+    def ids_of_rows(self) -> set[str]:
+        return {row[0] for row in self._database.rows("SELECT id FROM people")}
+
     def index_codes(self, person_id: str | None = None) -> Iterator[tuple[str, int, bytes]]:
         """Person, template number and codes. Damage is reported, and the rest still comes."""
         for owner in [person_id] if person_id else self._ids():
@@ -191,7 +194,9 @@ class Records:
     def _record(self, person_id: str, entry: Entry) -> PersonRecord:
         sealed = self._database.value("SELECT sealed FROM people WHERE id = ?", person_id)
         plain = self._sealer.open_apart(sealed or b"", bytes.fromhex(entry.nonce), f"person {person_id}")
-        return PersonRecord.parse(plain)
+        record = PersonRecord.parse(plain)
+        # A person is disabled in the directory alone, so that it works while their rows are damaged.
+        return record if entry.enabled or not record.person.enabled else record.changed(enabled=False)
 
     def _capture(self, person_id: str, number: int) -> Capture:
         picture, template = unpack(self._read("templates", person_id, number))

@@ -104,9 +104,13 @@ class Store:
     @property
     def is_unused(self) -> bool:
         """Nothing would be lost with it: nobody was ever enrolled, and it is in no site and no lockdown."""
-        return not (
-            self.ledger.get("version") or self.ledger.get("site") or self.lockdown or len(self.people)
-        )
+        changed = self.people.revision or self.ledger.get("version") or self.ledger.document("holds")
+        return not (changed or self.ledger.get("site") or self.lockdown or len(self.people))
+
+    @property
+    def running_time(self) -> float:
+        """Seconds for which a daemon has run on this store, to the minute."""
+        return float(self.ledger.get("running_time", 0))
 
     def record(self, event: Event, pictures: Iterable[bytes] = ()) -> None:
         if not (pictures := list(pictures)):
@@ -173,7 +177,7 @@ class Store:
         step = 0.0 if self._maintained is None else min(now.monotonic - self._maintained, _LONGEST_STEP)
         self._maintained = now.monotonic
         with self.transaction():
-            running_time = self.ledger.get("running_time", 0) + max(step, 0.0)
+            running_time = self.running_time + max(step, 0.0)
             self.ledger.set("running_time", running_time)
             self.audit.flush(everything=False)
             self._seen.prune()

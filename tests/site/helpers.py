@@ -13,6 +13,7 @@ from retinagate.site import administration
 from retinagate.site.follower.follower import Follower
 from retinagate.site.revocations import set_enabled
 from retinagate.site.state import DoorRole, is_in_service, load_role
+from retinagate.site.station.restoring import after_restore
 from retinagate.site.station.station import Station
 from retinagate.storage.backup import Backup, write_backup
 from retinagate.storage.store import Store
@@ -60,18 +61,38 @@ class Member:
         write_backup(self.store, file := io.BytesIO(), PHRASE, self.device_id)
         return file.getvalue()
 
-    def restore(self, backup):
+    def restore(self, backup, *, bare=True):
+        """Unless it is `bare`, the box still has its store."""
         self.stop()
-        self.store.close()
-        Backup(io.BytesIO(backup), PHRASE).restore(self.state_dir, KEY, administration.after_restore)
+        old = None if bare else self.store
+        if bare:
+            self.store.close()
+        Backup(io.BytesIO(backup), PHRASE).restore(self.state_dir, KEY, partial(after_restore, old=old), old)
         self.store = Store.open(self.state_dir, KEY)
         return self
+
+    def image(self):
+        """A copy of the stopped box's disk."""
+        self.stop()
+        self.store.close()
+        image = (self.state_dir / "store.db").read_bytes()
+        self.store = Store.open(self.state_dir, KEY)
+        return image
+
+    def put_back(self, image):
+        self.stop()
+        self.store.close()
+        (self.state_dir / "store.db").write_bytes(image)
+        self.store = Store.open(self.state_dir, KEY)
+        return self
+
+    def is_in_service(self):
+        return is_in_service(self.store, self.device_id) and not (self.thread and self.peer.is_stuck)
 
     def admits(self, **supposing):
         """The names that the policy lets through this door."""
         now = partial(ClockSignals(ClockConfig(battery_backed=True)).now, None)
-        in_service = partial(is_in_service, self.store, self.device_id)
-        gate = Gate(self.store, self.device_id, now, in_service, lines=None, publish=print)
+        gate = Gate(self.store, self.device_id, now, self.is_in_service, lines=None, publish=print)
         with self.store.database.lock:
             door, records = replace(gate.door_state(), **supposing), self.people.records()
         return {each.person.name for each in records if not policy.refusal(door, gate.visit(each))}
@@ -83,7 +104,10 @@ class Member:
         wait_until(lambda: self.admits() == set(names), f"{self.device_id} to admit just {names[:5]}")
 
     def wait_for_state(self, state):
-        wait_until(lambda: self.peer.sync_status()["state"] == state, f"{self.device_id} to be {state}")
+        wait_until(lambda: self.state() == state, f"{self.device_id} to be {state}")
+
+    def state(self):
+        return self.peer.sync_status()["state"]
 
     def wait_for_doors(self, *behind):
         """At the station: until exactly these doors are behind."""

@@ -54,8 +54,8 @@ def settled(station, front, causes, *admitted, **supposing):
 
 def test_one_name_under_two_ids(station, front, fork):
     old, new = fork(lambda: enrol(station.store, "Ed"), lambda: enrol(station.store, "ED"))
-    settled(station, front, {old.id: ["name", "returned"], new.id: ["name"]}, "Ann", "Bob")
-    assert {each.id for each in disable_all_named(front.store, "Ed")} == {old.id, new.id}
+    settled(station, front, {old.id: ["name"], new.id: ["name"]}, "Ann", "Bob")
+    assert set(disable_all_named(front.store, "Ed")) == {old.id, new.id}
     with pytest.raises(UsageError, match=f"2 people are named.*{old.id}"):
         station.people.require("Ed")
     with pytest.raises(UsageError, match="same name"):

@@ -4,10 +4,12 @@ import itertools
 
 import pytest
 
+from retinagate.storage.keys import read_key
+from retinagate.storage.store import DAY, Store
 from tests.deploy.test_broker_config import account, broker  # noqa: F401
 from tests.support.waiting import wait_until
 
-ADA, BEN, CLEO = range(3)  # sample eyes
+ADA, BEN, CLEO, DAN = range(4)  # sample eyes
 
 
 class Site:
@@ -109,15 +111,18 @@ def test_a_stations_unsent_revocations_outlast_a_restore(site):
     station = site.station
     station.enroll("Ben", BEN)
     station.enroll("Cleo", CLEO)
+    station.enroll("Dan", DAN)
     backup = site.back_up(station)
     station.stop()
     station.run("users", "disable", "Ada")
     station.run("users", "remove", "Ben", "--yes")
-    site.restore(station, backup)
+    station.run("users", "set", "Dan", "--until", "2020-01-01")
+    assert "It admits 1:\n  Cleo\n" in site.restore(station, backup)
     station.start()
     wait_until(lambda: state(station) == "current")
     site.settle()
-    assert [site.door.answer(eye) for eye in (ADA, BEN, CLEO)] == ["disabled", "disabled", "match"]
+    assert [site.door.answer(eye) for eye in (ADA, BEN, CLEO)] == ["disabled", "no_match", "match"]
+    assert site.door.call("users.show", name="Dan")["valid_until"] < "2021"
 
 
 def test_an_expelled_door_comes_back_with_its_disablings_and_by_a_new_invitation_only(site):
@@ -140,6 +145,8 @@ def test_an_expelled_door_comes_back_with_its_disablings_and_by_a_new_invitation
     assert refuses_the_old_invitation()
     assert door.answer(ADA) == "match"
     expel()
+    door.call("site.leave")
+    assert refuses_the_old_invitation()
     site.bring_in()
     assert door.answer(ADA) == "match"
 
@@ -161,6 +168,10 @@ def test_a_door_under_another_device_id_admits_nobody_until_it_is_invited(site, 
 def test_a_door_that_has_left_is_shown_so(site):
     for box in (site.station, site.door):
         assert "[y/N]" not in box.run("site", "resume", expect=2).stderr
+    site.station.run("site", "set", "--cut-off-days", "30")
+    site.settle()
+    assert "after 30 days" in site.door.run("site", "status").stdout
+    assert "from 1 to" in site.station.run("site", "set", "--cut-off-days", "0", expect=2).stderr
     site.door.run("site", "leave", "--yes")
     wait_until(lambda: site.station.call("site.status")["doors"]["front"]["state"] == "left")
     wait_until(lambda: site.station.json("monitor")[0]["site"] == {"state": "left", "missing": 0})
@@ -184,3 +195,18 @@ def test_doctor_fails_a_station_whose_list_the_acl_discards(broker, make_box):  
     wait_until(lambda: any("ACL" in each for each in station.status()["problems"]))
     check = site_check(station, 4)
     assert (check["check"], check["result"]) == ("site", "failed") and "ACL" in check["detail"]
+
+
+def test_a_door_warns_of_an_unread_list_and_then_admits_nobody(site):
+    door = site.door
+
+    def run_for(seconds):
+        door.stop()
+        with Store.open(door.state_dir, read_key(door.key_file)) as store:
+            store.ledger.set("running_time", store.running_time + seconds)
+
+    run_for(3500)
+    door.configure()  # without the broker
+    assert any("not read the site's list" in each for each in door.json("status")["problems"])
+    run_for(7 * DAY)
+    assert door.start().answer(ADA) == "out_of_service" and state(door) == "cut_off"

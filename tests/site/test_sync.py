@@ -8,6 +8,7 @@ import pytest
 from retinagate.access.audit import Kind
 from retinagate.errors import UsageError
 from retinagate.site import administration
+from retinagate.site.revocations import contents_of
 from retinagate.site.state import explaining_refusals, load_role
 from retinagate.site.wire.record import open_record, seal_record, sign_record
 from retinagate.site.wire.roster import Roster
@@ -139,8 +140,9 @@ def test_a_stolen_door_can_forge_nothing(make, station, front, subscriber, mosqu
         site_key,
     )
     subscriber.publish(topic_of(station, "Anna"), forged, retain=True)
-    front.start().wait_for_state("behind")
-    fake_list = Roster.issue(forger, (10**6,), role.key_number, {}, {}).signed
+    front.start()
+    wait_until(lambda: front.peer.sync_status()["missing"])
+    fake_list = Roster.issue(forger, contents_of(station.store, role)).signed
     for topic in {message.topic for message in subscriber.messages if "/station/" in message.topic}:
         for payload in (fake_list, forged, b"", b"\x01", os.urandom(200)):
             subscriber.publish(topic, payload)

@@ -4,8 +4,13 @@ import os
 import resource
 import shutil
 import signal
+from datetime import UTC, datetime
 
 import pytest
+
+from retinagate.storage.keys import read_key
+from retinagate.storage.store import Store
+from tests.storage.helpers import enrol, sql
 
 
 @pytest.fixture
@@ -119,3 +124,31 @@ def test_restore_keeps_a_lockdown(box, phrase, tmp_path):
     box.run("door", "lockdown", "on")
     assert "stays so" in box.run("restore", file, *phrase, "--yes", "--replace").stderr
     assert box.json("status")["lockdown"]
+
+
+def test_restore_keeps_the_revocations_and_the_trail_of_the_store_that_it_replaces(box, phrase, tmp_path):
+    with open_store(box) as store:
+        ids = {name: enrol(store, name).id for name in ("Ada", "Ben", "Cleo", "Dan", "Eve", "Fay")}
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    with open_store(box) as store:
+        store.people.remove(ids["Ben"])
+        for name in ("Cleo", "Dan"):
+            store.people.change(ids[name], valid_until=datetime(2001, 1, 1, tzinfo=UTC))
+        enrol(store, "Gus")
+    for name in ("Ada", "Dan", "Eve"):
+        sql(box.state_dir, "UPDATE people SET sealed = x'00' WHERE id = ?", ids[name])
+    assert box.json("users", "disable", "Ada")["damaged"]
+    with open_store(box) as store:
+        trail = [(each.sequence, each.time, each.event) for each in store.audit.read()]
+
+    assert box.json("restore", file, *phrase, "--yes", "--replace")["admits"] == ["Eve", "Fay"]
+    with open_store(box) as store:
+        enabled = {each.name: each.enabled for each in store.people.all()}
+        assert enabled == {"Ada": False, "Cleo": True, "Dan": False, "Eve": True, "Fay": True}
+        assert store.people.get(ids["Cleo"]).valid_until.year == 2001 and not store.people.check()
+        assert [(each.sequence, each.time, each.event) for each in store.audit.read()][: len(trail)] == trail
+        assert store.audit.verify().intact
+
+
+def open_store(box):
+    return Store.open(box.state_dir, read_key(box.key_file))

@@ -1,28 +1,33 @@
 """Only templates are kept, so they cannot be made again: what the first release wrote must always open."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from retinagate.site.administration import read_invitation
 from retinagate.site.wire.record import open_record, record_as_signed
 from retinagate.site.wire.roster import Roster
-from tests.fixtures.make_format_1 import FOLDER
 from tests.support import eyes
 
 
-def copy_store(box):
-    box.state_dir.joinpath("store.db").write_bytes((FOLDER / "store.db").read_bytes())
-    shutil.copyfile(FOLDER / "key", box.key_file)
+@pytest.fixture(params=["format-1", "format-1-holds"])
+def folder(request):
+    return Path(__file__).parents[1] / "fixtures" / request.param
 
 
-def restore_backup(box):
-    box.run("restore", FOLDER / "backup", "--passphrase-file", FOLDER / "passphrase", "--yes")
+def copy_store(box, folder):
+    box.state_dir.joinpath("store.db").write_bytes((folder / "store.db").read_bytes())
+    shutil.copyfile(folder / "key", box.key_file)
+
+
+def restore_backup(box, folder):
+    box.run("restore", folder / "backup", "--passphrase-file", folder / "passphrase", "--yes")
 
 
 @pytest.mark.parametrize("bring_up", [copy_store, restore_backup])
-def test_its_people_are_recognised(box, bring_up):
-    bring_up(box)
+def test_its_people_are_recognised(box, folder, bring_up):
+    bring_up(box, folder)
     box.run("log", "verify")
     mirror = box.json("users", "show", "Mirror")
     assert (mirror["schedule"], mirror["doors"], mirror["account"]) == (
@@ -40,12 +45,14 @@ def test_its_people_are_recognised(box, bring_up):
     ]
 
 
-def test_its_invitation_opens_its_site_messages():
-    with (FOLDER / "invitation").open("rb") as file:
+def test_its_invitation_opens_its_site_messages(folder):
+    with (folder / "invitation").open("rb") as file:
         door = read_invitation(file, "format one", "front-door")
-    roster = Roster.read(door.identity, (FOLDER / "site-list").read_bytes())
+    roster = Roster.read(door.identity, (folder / "site-list").read_bytes())
     site_key = roster.site_key("front-door", bytes.fromhex(door.door_key))
-    record, captures = open_record((FOLDER / "site-record").read_bytes(), door.identity, lambda _: site_key)
+    record, captures = open_record((folder / "site-record").read_bytes(), door.identity, lambda _: site_key)
     person = record.person
     assert (person.name, roster.people(site_key)[person.id]) == ("Sample", (record.version, True))
+    history = roster.open(site_key).history
+    assert {each for each, (_, enabled) in history.people.items() if not enabled} == history.holds.live.keys()
     assert door.identity.verify("record", record_as_signed(record, captures))  # as a door hands it back

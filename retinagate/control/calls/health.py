@@ -20,8 +20,12 @@ SITE_TROUBLE = {
     "joining": "The door admits nobody until it has heard from its station.",
     "expelled": "The door was expelled from its site, and admits nobody.",
     "renamed": "The door joined its site under another device_id, and admits nobody. See `site status`.",
+    "stuck": "The door could not take the site's newest list, and admits nobody. See `site status`.",
+    "cut_off": "The door has run too long without the site's list, and admits nobody. Check the broker.",
     "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
 }
+UNREAD_LIST = 1800  # s without reading the site's list, after which a door warns
+CUT_OFF_SOON = "The door has not read the site's list for over 30 minutes, so it may miss a revocation."
 CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
 
 
@@ -64,6 +68,7 @@ def current_status(service: Service) -> dict[str, Any]:
         broker and broker.problem,
         site and site["problem"],
         site and SITE_TROUBLE.get(site["state"]),
+        site and site.get("unread_seconds", 0) > UNREAD_LIST and CUT_OFF_SOON,
         site and site["conflicts"] and CONFLICTS.format(site["conflicts"]),
     ]
     return {

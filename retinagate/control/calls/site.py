@@ -84,6 +84,11 @@ def resume(service: Service, caller: Caller) -> None:
     administration.resume(service.store, caller.actor)
 
 
+@call()
+def set_cut_off(service: Service, caller: Caller, days: int) -> None:
+    administration.set_cut_off(service.store, days, caller.actor)
+
+
 def _require_broker(service: Service) -> None:
     if service.config.mqtt is None:
         raise UsageError(NO_BROKER)

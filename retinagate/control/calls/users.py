@@ -20,7 +20,7 @@ from retinagate.errors import UsageError
 from retinagate.site.revocations import disable_all_named
 from retinagate.site.state import DoorRole, load_role
 from retinagate.site.station import conflicts
-from retinagate.storage.errors import UnknownPerson
+from retinagate.storage.errors import DamagedRecord, UnknownPerson
 from retinagate.storage.records import PersonRecord
 
 Json = dict[str, Any]
@@ -58,15 +58,19 @@ def show(service: Service, caller: Caller, name: str) -> Json:
 @call()
 def set_enabled(service: Service, caller: Caller, name: str, enabled: bool) -> Json:
     if enabled:
-        person = conflicts.enable(service.store, service.store.people.require(name), caller.actor)
+        person_id = service.store.people.require(name)
+        conflicts.enable(service.store, person_id, caller.actor)
     else:
-        person, *namesakes = disable_all_named(service.store, name, caller.actor)
+        person_id, *namesakes = disable_all_named(service.store, name, caller.actor)
         if namesakes:
             caller.say(
                 f"{len(namesakes) + 1} people have this name, and all are disabled. See `site status`."
             )
     _warn_if_unsent(service, caller)
-    return describe(service, person)
+    try:
+        return describe(service, service.store.people.require_record(person_id).person)
+    except DamagedRecord:
+        return find(service, caller, person_id) | {"enabled": False, "disabled_here": False, "damaged": True}
 
 
 @call()

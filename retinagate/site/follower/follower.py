@@ -15,15 +15,21 @@ from retinagate.hardware.clock import Timer
 from retinagate.mqtt.connection import CONNECT_TIMEOUT, Connection, Message
 from retinagate.mqtt.link import Link
 from retinagate.site import replica
+from retinagate.site.follower.lists import HeldLists
+from retinagate.site.follower.status import door_status
 from retinagate.site.peer import Peer
-from retinagate.site.state import ACTOR, DoorRole, save_role
-from retinagate.site.wire.position import Position, covers, knows
+from retinagate.site.state import ACTOR, OWN_HOLDS, READ_AT, SPENT, UNSTORED, UNVOUCHED, DoorRole, save_role
+from retinagate.site.wire.position import covers
 from retinagate.site.wire.record import record_as_signed, seal_record
-from retinagate.site.wire.report import DoorReport
-from retinagate.site.wire.roster import Roster, Standing
-from retinagate.site.wire.signing import Rejected
-from retinagate.storage.errors import DamagedRecord
+from retinagate.site.wire.report import DoorReport, open_holds
+from retinagate.site.wire.roster import Roster
+from retinagate.site.wire.signing import NewerFormat
+from retinagate.storage.errors import DamagedRecord, StoreError
+from retinagate.storage.holds import Holds
 from retinagate.storage.store import Store
+
+REFRESH = 30.0  # seconds between two readings of the broker's list
+NEWER_FORMAT = "The station's list is from a newer version of retinagate. Upgrade this door."
 
 
 def announce_leaving(role: DoorRole, mqtt: MqttConfig) -> bool:
@@ -44,39 +50,58 @@ class Follower(Peer):
         will = Message(self._presence, b"offline", retained=True)
         super().__init__(store, Link(mqtt, f"retinagate-{role.device_id}-site", will), role.identity)
         self._role, self._key = role, bytes.fromhex(role.door_key)
-        self._roster = replica.load_roster(store, self.identity)
-        self._people: dict[str, Standing] = {}  # as the list has them
-        self._out_of_step: set[str] = set()  # those whom the store has otherwise
-        self._offers: list[Roster] = []  # heard and not yet weighed
+        self._lists = HeldLists(store, role)
+        self._own_offers: list[Holds] = []
+        self._answered = False  # the offers include the station's answer to the nonce
+        self._newer_format = False
+        self._read_on: object = None  # the connection over which the broker last showed the newest list
+        self._read_at = 0.0  # monotonic
+        self._owes_lists = False  # the station may lack something that they hold
         self._nonce = secrets.token_hex(16)
         self._echo = ""
         self._connection: object = None
         self._prepared = False
         self._reported: DoorReport | None = None
         self._progress, self._heartbeat, self._knock = Timer(0.5), Timer(10), Timer(1)
-        self._handover, self._refresh = Timer(1), Timer(30)
+        self._handover, self._refresh = Timer(1), Timer(REFRESH)
         self.listen(self.topics.roster, self._on_roster)
         self.listen(self.topics.answer(role.device_id), self._on_answer)
         self.listen(self.topics.station("call"), self._on_call)
+        self.listen(self.topics.own_holds(role.device_id), self._on_own_holds)
+
+    @property
+    def problem(self) -> str | None:
+        return NEWER_FORMAT if self._newer_format else super().problem
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._newer_format or super().is_stuck
 
     def sync_status(self) -> dict[str, Any]:
-        if not self._prepared:
-            return replica.stored_door_status(self.store, self._role)
-        return replica.door_status(self._role, self._roster, len(self.fetcher.wanted))
+        connection = self.link.connection
+        fresh = (
+            connection is not None
+            and connection is self._read_on
+            and time.monotonic() - self._read_at < 3 * REFRESH
+        )
+        confirmed = fresh and not self._offers and len(self._lists.held) == 1
+        return door_status(
+            self.store, self._role, len(self.fetcher.wanted), confirmed=confirmed, stuck=self.is_stuck
+        )
 
     def site_key(self, number: int) -> bytes:
-        if self._roster is None or number != self._roster.key_number:
-            raise Rejected("this door has not that site key")
-        return self._roster.site_key(self._role.device_id, self._key)
+        return self._lists.site_key(number)
 
     def step(self) -> None:
+        if self._newer_format:  # in the store, so that a restart forgets nothing
+            UNVOUCHED.write(self.store, True)
+        self._weigh_offers()
         if not self._prepared:
             self._prepare()
-        while self._offers:
-            with suppress(ValueError):
-                self._weigh(self._offers[0])
-            del self._offers[0]
-        if self._roster and (damaged := self.store.people.damaged):
+        while self._own_offers:
+            replica.join_own_holds(self.store, self._own_offers[0], ACTOR)
+            del self._own_offers[0]
+        if self._lists.held and (damaged := self.store.people.damaged):
             self._mend(damaged)
         if (connection := self.link.connection) is None or self._role.expelled:
             return
@@ -84,8 +109,10 @@ class Follower(Peer):
             self._connection, self._reported = connection, None
             self.link.publish(self._presence, b"online", retain=True)
             self._refresh.restart()
-        if self._refresh.due():  # in case the broker dropped a list while the station was going away
+        if self._refresh.due():  # shows that the door is not cut off, whether or not the station runs
             self.listen(self.topics.roster, self._on_roster)
+        if self._owes_lists and self._handover.due():
+            self._hand_over()
         if wants := self.fetcher.advance(time.monotonic()):
             self._send("wants", replace(self._report(), wants=wants).seal(self._key))
         self._keep_station_informed()
@@ -94,61 +121,80 @@ class Follower(Peer):
         if receipt := self.link.publish(self._presence, b"offline", retain=True):
             receipt.wait(0.5)
 
+    @property
+    def _is_vouched_for(self) -> bool:
+        return bool(self._lists.held) and not UNVOUCHED.read(self.store)
+
     def _prepare(self) -> None:
-        if self._roster:
-            self._people = self._read(self._roster)
-            self._want_missing(self._people.keys())
+        if self._lists.held:
+            self._want_missing(self._lists.take(self._lists.held[0]))
         else:
             replica.forget_roster(self.store)  # matters if the stored list was damaged
-        entries = self.store.people.entries().items()
-        self._out_of_step = {each for each, e in entries if self._people.get(each) != (e.version, e.enabled)}
+        replica.join_own_holds(self.store, Holds(), ACTOR)
         self._prepared = True
 
     def _on_roster(self, message: Message) -> None:
-        if self._roster and message.payload == self._roster.signed:
-            return
-        roster = Roster.read(self.identity, message.payload)
-        if self._roster or self._expels(roster):  # any list may be an old one, until one answers the nonce
-            self._offer(roster)
+        roster = self._read(message.payload)
+        # Any list may be an old one, until one answers the nonce.
+        if self._lists.held or self._offers or self._expels(roster):
+            self._offers[roster.signed] = roster
 
     def _on_answer(self, message: Message) -> None:
-        purpose = f"answer {self._role.device_id} {'' if self._roster else self._nonce}"
-        self._offer(Roster.read(self.identity, self.identity.verify(purpose, message.payload)))
-        self._reported = None
+        nonce = "" if self._is_vouched_for and not self._newer_format else self._nonce
+        roster = self._read(self.identity.verify(f"answer {self._role.device_id} {nonce}", message.payload))
+        self._offers[roster.signed], self._reported = roster, None
+        if nonce:
+            self._answered, self._newer_format = True, False
 
-    def _offer(self, roster: Roster) -> None:
-        if not any(covers(other.position, roster.position) for other in self._offers):
-            self._offers = [each for each in self._offers if not covers(roster.position, each.position)]
-            self._offers.append(roster)
+    def _read(self, signed: bytes) -> Roster:
+        try:
+            return Roster.read(self.identity, signed)
+        except NewerFormat:
+            self._newer_format, self._answered = True, False
+            raise
+
+    def _on_own_holds(self, message: Message) -> None:
+        self._own_offers.append(open_holds(message.payload, self._key))
 
     def _on_call(self, message: Message) -> None:
         call = json.loads(self.identity.verify("call", message.payload))
+        if call["nonce"] != self._echo:  # before the echo, which tells the station that it has all
+            self._hand_over()
         self._echo = call["nonce"]
-        self._hand_over_if_ahead_of(tuple(call["position"]))
-        if self._roster and call["door"] == self._role.device_id:
+        self._owes_lists |= not covers(tuple(call["position"]), self._lists.position)
+        if self._lists.held and call["door"] == self._role.device_id:
             for person_id in call["wants"]:
-                self._hand_back(person_id, self._roster.key_number)
+                self._hand_back(person_id, self._lists.held[0].roster.terms.key_number)
+
+    def _weigh_offers(self) -> None:
+        try:
+            for signed, roster in list(self._offers.items()):
+                self._weigh(roster)
+                del self._offers[signed]
+        except StoreError:
+            with suppress(StoreError):  # a small write may fit where the list did not
+                UNSTORED.write(self.store, True)
+            raise
+        if self._answered:
+            UNVOUCHED.write(self.store, False)
+            self._answered, self._nonce = False, secrets.token_hex(16)  # an answer serves once
 
     def _weigh(self, roster: Roster) -> None:
-        mine = self._roster.position if self._roster else ()
-        if self._expels(roster):
+        if self._role.expelled or self._expels(roster):
             self._accept_expulsion()
-        elif not covers(roster.position, mine):
-            self._hand_over_if_ahead_of(roster.position)
-            if not covers(mine, roster.position):
-                self._take_revocations(roster, mine)
-        elif roster.position != mine and not self._role.expelled:
-            self._follow(roster)
-
-    def _follow(self, roster: Roster) -> None:
-        """Reads only the entries that the new list changes, so that a revocation is quick in a large site."""
-        before, people = self._people, self._read(roster)
-        concerned = {each for each, standing in people.items() if before.get(each) != standing}
-        concerned |= before.keys() - people.keys() | self._out_of_step
-        replica.follow(self.store, roster, people, concerned)
-        self._people, self._out_of_step = people, set()
-        self._want_missing(concerned)
-        self._roster = roster
+            return
+        try:
+            new = self._lists.open(roster)
+        except ValueError:  # from before this door's invitation, or from a station that has forgotten it
+            self._owes_lists, self._read_on, self._answered = True, None, False
+            return
+        self._want_missing(self._lists.take(new))
+        if self._lists.is_newest(new):
+            UNSTORED.write(self.store, False)
+            READ_AT.write(self.store, self.store.running_time)
+            self._read_on, self._read_at = self.link.connection, time.monotonic()
+        else:
+            self._owes_lists = True
 
     def _expels(self, roster: Roster) -> bool:
         return roster.expels(self._role.device_id, self._role.invitation)
@@ -159,37 +205,24 @@ class Follower(Peer):
             with self.store.transaction():
                 replica.remove_everyone(self.store, ACTOR)
                 replica.forget_roster(self.store)
+                SPENT.write(self.store, [*SPENT.read(self.store), self._role.name])
                 save_role(self.store, replace(self._role, expelled=True))
                 self.store.record(Event(Kind.SITE, reason="expelled", actor=ACTOR))
-            self._role, self._roster = replace(self._role, expelled=True), None
+            self._role, self._lists = replace(self._role, expelled=True), HeldLists(self.store, self._role)
             self.fetcher.want({})
-
-    def _take_revocations(self, roster: Roster, mine: Position) -> None:
-        """From a restored station that has yet to learn what this door knows."""
-        people = self._read(roster)
-        with self.store.transaction():
-            for person_id, entry in self.store.people.entries().items():
-                removed_if_absent = knows(roster.position, entry.known_since)
-                version, enabled = people.get(person_id, (entry.version, not removed_if_absent))
-                if entry.enabled and not (enabled and knows(mine, version)):
-                    replica.set_standing(self.store, person_id, (entry.version, False))
-                    self._out_of_step.add(person_id)
-
-    def _read(self, roster: Roster) -> dict[str, Standing]:
-        return roster.people(roster.site_key(self._role.device_id, self._key))
 
     def _want_missing(self, concerned: Set[str]) -> None:
         wanted = {}
         for person_id in concerned | self.fetcher.wanted.keys():
             entry = self.store.people.entry(person_id)
-            if person_id in self._people and (entry is None or entry.awaiting_update):
-                wanted[person_id] = self._people[person_id]
+            if person_id in self._lists.people and (entry is None or entry.awaiting_update):
+                wanted[person_id] = self._lists.people[person_id]
         self.fetcher.want(wanted)
 
     def _mend(self, damaged: set[str]) -> None:
         with self.store.transaction():
             for person_id in damaged:
-                if standing := self._people.get(person_id):
+                if standing := self._lists.people.get(person_id):
                     entry = self.store.people.entry(person_id)
                     enabled = standing[1] and (entry is None or entry.enabled)
                     replica.set_standing(self.store, person_id, (standing[0], enabled))
@@ -198,9 +231,12 @@ class Follower(Peer):
         self._want_missing(damaged)
 
     def _report(self) -> DoorReport:
-        if self._roster is None:
-            return DoorReport((), 0, self._echo, self._nonce)
-        return DoorReport(self._roster.position, len(self.fetcher.wanted), self._echo)
+        lists, own = self._lists, Holds.from_json(OWN_HOLDS.read(self.store))
+        if not self._is_vouched_for:
+            return DoorReport((), 0, self._echo, self._nonce, own=own)
+        return DoorReport(
+            lists.position, len(self.fetcher.wanted), self._echo, fingerprint=lists.fingerprint, own=own
+        )
 
     def _keep_station_informed(self) -> None:
         report, last = self._report(), self._reported
@@ -213,9 +249,10 @@ class Follower(Peer):
             self._send("report", report.seal(self._key), retain=True)
             self._reported = report
 
-    def _hand_over_if_ahead_of(self, position: Position) -> None:
-        if self._roster and not covers(position, self._roster.position) and self._handover.due():
-            self._send("list", self._roster.signed)
+    def _hand_over(self) -> None:
+        for each in self._lists.held:
+            self._send("list", each.roster.signed)
+        self._owes_lists = False
 
     def _hand_back(self, person_id: str, key_number: int) -> None:
         with suppress(DamagedRecord):

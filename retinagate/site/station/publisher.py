@@ -42,18 +42,23 @@ class Publisher:
         return bool(self._due or self._asked)
 
     def publish_roster(self, roster: Roster) -> None:
-        self._listed = roster.people(self._authority.site_key(roster.key_number))
+        self._listed = roster.people(self._authority.site_key(roster.terms.key_number))
         enabled = {each: version for each, (version, is_enabled) in self._listed.items() if is_enabled}
         for person_id in self._retained.keys() - enabled.keys():
             self.send(self._identity.person_topic(person_id), b"", retain=True)
             del self._retained[person_id]
-        if roster.key_number != self._key_number:
+        if roster.terms.key_number != self._key_number:
             self.distrust_records()
-        self._key_number = roster.key_number
+        self._key_number = roster.terms.key_number
         self.send(self._identity.topics.roster, roster.signed, retain=True)
         stale = (each for each, version in enabled.items() if self._retained.get(each) != version)
         self._due = dict.fromkeys(sorted(stale, key=enabled.__getitem__, reverse=True))
         self._unannounced = _digest(roster)
+
+    def suspect(self, roster: Roster) -> None:
+        """The broker may hold the records of a list that this connection did not publish."""
+        listed = roster.people(self._authority.site_key(roster.terms.key_number))
+        self._retained = dict.fromkeys(listed, 0) | self._retained
 
     def distrust_records(self) -> None:
         self._retained = dict.fromkeys(self._retained, 0)
@@ -101,9 +106,9 @@ class Publisher:
             roster = Roster.read(self._identity, signed or b"")
         except ValueError:
             return None
-        listed = roster.people(self._authority.site_key(roster.key_number))
+        listed = roster.people(self._authority.site_key(roster.terms.key_number))
         self._retained = {each: version for each, (version, enabled) in listed.items() if enabled}
-        self._key_number = roster.key_number
+        self._key_number = roster.terms.key_number
         if self.connection.retained(self._complete_topic, TIMEOUT) != _digest(roster):
             self.distrust_records()
         return roster

@@ -2,28 +2,32 @@
 
 import secrets
 import time
+from collections import deque
 from typing import Any
 
 from retinagate.config.schema import MqttConfig
 from retinagate.hardware.clock import Timer
-from retinagate.mqtt.connection import Message
+from retinagate.mqtt.connection import Message, NoAnswer
 from retinagate.mqtt.link import Link
 from retinagate.site.administration import resume
 from retinagate.site.peer import Peer
-from retinagate.site.state import ACTOR, StationRole, require_station
+from retinagate.site.revocations import contents_of
+from retinagate.site.state import ACTOR, DOOR_HOLDS, StationRole, position_now, require_station
 from retinagate.site.station.adoption import adopt
 from retinagate.site.station.conflicts import check_arrivals
 from retinagate.site.station.progress import Progress
 from retinagate.site.station.publisher import Interrupted, Publisher
 from retinagate.site.wire.position import covers
-from retinagate.site.wire.report import DoorReport, open_report
+from retinagate.site.wire.report import DoorReport, open_report, seal_holds
 from retinagate.site.wire.roster import Roster
 from retinagate.storage.directory import Entry
+from retinagate.storage.holds import Holds
 from retinagate.storage.sealing import encode
 from retinagate.storage.store import Store
 
 # Seconds for which a restored station listens: if all doors have answered, and if only some have.
 SHORTEST_WAIT, LONGEST_WAIT = 2.0, 10.0
+LATE_LIST = 0.5  # seconds to wait before writing over a list that the broker may yet send
 ECHO_TIMEOUT = 10.0  # seconds without its own list coming back, before the station suspects the ACL
 
 
@@ -34,9 +38,11 @@ class Station(Peer):
         self._authority, self._device_id = role.authority, device_id
         self._publisher: Publisher | None = None
         self._roster: Roster | None = None  # as last published
+        self._sent: deque[int] = deque(maxlen=100)  # hashes of its last lists, whose echoes need no merging
         self._on_broker = b""  # the last list heard there
         self._unheard_since: float | None = None
-        self._offers: list[Roster] = []
+        self._confirmed = False  # its own list has come back over this connection
+        self._door_holds: dict[str, Holds] = {}  # as reported, and not yet weighed
         self._knocks: dict[str, str] = {}  # the nonce of each door that waits to be let in
         self._nonce, self._answered = secrets.token_hex(16), set[str]()
         self._listening_since = 0.0
@@ -60,7 +66,10 @@ class Station(Peer):
         return super().problem
 
     def sync_status(self) -> dict[str, Any]:
-        return self.progress.sync_status(require_station(self.store), len(self.fetcher.wanted))
+        role, confirmed = require_station(self.store), self._confirmed and self.link.connected
+        return self.progress.sync_status(
+            role, len(self.fetcher.wanted), confirmed=confirmed and not self._offers
+        )
 
     def site_key(self, number: int) -> bytes:
         return self._authority.site_key(number)
@@ -69,7 +78,7 @@ class Station(Peer):
         try:
             if publisher := self._connect():
                 self._work(publisher)
-        except Interrupted:
+        except (Interrupted, NoAnswer):
             self._publisher = None
 
     def say_goodbye(self) -> None:
@@ -83,40 +92,55 @@ class Station(Peer):
             self._publisher = None
             self.progress.online.clear()
         elif self._publisher is None or self._publisher.connection is not connection:
+            self._confirmed = False
             self._publisher = Publisher(self.store, self._authority, connection)
             self._roster = self._shown = None
-            self._offers += filter(None, [self._publisher.found])
+            if found := self._publisher.found:
+                self._offers[found.signed] = found
             self._listening_since = time.monotonic()
             self.listen(self.topics.roster, self._on_roster)
         return self._publisher
 
     def _work(self, publisher: Publisher) -> None:
-        while self._offers:
-            with self.store.transaction():
-                adopt(self.store, require_station(self.store), self._offers[0])
-            del self._offers[0]
+        for signed, roster in list(self._offers.items()):
+            adopt(self.store, roster)
             self._want_lost_records(self.store.people.entries())
+            del self._offers[signed]
         role = require_station(self.store)
         if wants := self.fetcher.advance(time.monotonic()):
             doors = sorted(self.progress.online & role.doors.keys())
             self._send_call(publisher, role, secrets.choice(doors or [""]), wants)
+        self._keep_door_holds(publisher, role)
+        if self._show.due():
+            self._show_progress(publisher, role)
         if role.adopting:
             self._hear_doors(publisher, role)
             return
+        if not publisher.found and time.monotonic() - self._listening_since < LATE_LIST:
+            return
         check_arrivals(self.store)
-        if self._roster is None or self._roster.position != role.position(self.store):
+        if self._roster is None or self._roster.position != position_now(self.store):
             self._publish(publisher, self._issue())
         assert self._roster
         if self._on_broker == self._roster.signed:
-            self._unheard_since = None
+            self._unheard_since, self._confirmed = None, True
         elif self._repair.due():  # someone put an old list there, or wiped it
             self._publish(publisher, self._roster)
         self._answer_doors(publisher, self._roster)
         publisher.advance()
         if publisher.busy:
             self.wake.set()
-        if self._show.due():
-            self._show_progress(publisher, role)
+
+    def _keep_door_holds(self, publisher: Publisher, role: StationRole) -> None:
+        """A door that was put back to an older copy learns here whom it had disabled."""
+        for door, reported in list(self._door_holds.items()):
+            copies = DOOR_HOLDS.read(self.store)
+            kept = Holds.from_json(copies.get(door))
+            if door in role.doors and kept != reported:
+                holds, key = kept.join(reported), self._authority.door_key(door, role.doors[door])
+                publisher.send(self.topics.own_holds(door), seal_holds(holds, key), retain=True)
+                DOOR_HOLDS.write(self.store, copies | {door: holds.to_json()})
+            del self._door_holds[door]
 
     def _hear_doors(self, publisher: Publisher, role: StationRole) -> None:
         waited = time.monotonic() - self._listening_since
@@ -129,17 +153,17 @@ class Station(Peer):
 
     def _issue(self) -> Roster:
         with self.store.database.lock:
-            role = require_station(self.store)
-            position, entries = role.position(self.store), self.store.people.entries()
-        people = {each: (entry.version, entry.enabled) for each, entry in entries.items()}
-        self._want_lost_records(entries)
-        return Roster.issue(self._authority, position, role.key_number, role.doors, people)
+            contents = contents_of(self.store, require_station(self.store))
+            self._want_lost_records(self.store.people.entries())
+        self.progress.fingerprint = contents.fingerprint
+        return Roster.issue(self._authority, contents)
 
     def _want_lost_records(self, entries: dict[str, Entry]) -> None:
         """Those that an adopted list names and the backup did not hold."""
         self.fetcher.want({each: (e.version, e.enabled) for each, e in entries.items() if e.awaiting_update})
 
     def _publish(self, publisher: Publisher, roster: Roster) -> None:
+        self._sent.append(hash(roster.signed))
         publisher.publish_roster(roster)
         self._roster, self._unheard_since = roster, self._unheard_since or time.monotonic()
         self._repair.restart()
@@ -149,8 +173,8 @@ class Station(Peer):
         """Let in those that knock, and send the list again to any that missed it."""
         nonces, self._knocks = self._knocks, {}
         if self._nudge.due():
-            for door in self.progress.online & roster.doors.keys():
-                if self.progress.lacks_list(roster.doors[door], roster.position):
+            for door in self.progress.online & roster.terms.doors.keys():
+                if self.progress.lacks_list(roster.terms.doors[door], roster.position):
                     nonces.setdefault(door, "")
         for door, nonce in nonces.items():
             answer = self._authority.sign(f"answer {door} {nonce}", roster.signed)
@@ -159,7 +183,7 @@ class Station(Peer):
     def _send_call(
         self, publisher: Publisher, role: StationRole, door: str = "", wants: tuple[str, ...] = ()
     ) -> None:
-        call = {"nonce": self._nonce, "position": role.position(self.store), "door": door, "wants": wants}
+        call = {"nonce": self._nonce, "position": position_now(self.store), "door": door, "wants": wants}
         publisher.send(self.topics.station("call"), self._authority.sign("call", encode(call)))
 
     def _show_progress(self, publisher: Publisher, role: StationRole) -> None:
@@ -173,13 +197,13 @@ class Station(Peer):
         self._on_broker = message.payload
         if not message.payload and self._publisher:
             self._publisher.distrust_records()
-        elif not (self._roster and message.payload == self._roster.signed):
+        elif hash(message.payload) not in self._sent:
             self._on_offer(message)
+            if self._publisher:
+                self._publisher.suspect(self._offers[message.payload])
 
     def _on_offer(self, message: Message) -> None:
-        roster = Roster.read(self.identity, message.payload)
-        if not covers(require_station(self.store).position(self.store), roster.position):
-            self._offers.append(roster)
+        self._offers[message.payload] = Roster.read(self.identity, message.payload)
 
     def _on_presence(self, message: Message) -> None:
         door = _sender(message)
@@ -192,10 +216,12 @@ class Station(Peer):
         role, door = require_station(self.store), _sender(message)
         if report := self._open(message, role):
             self.progress.note(role.doors[door], report)
+            if not report.left:
+                self._door_holds[door] = report.own
             if report.nonce:
                 self._knocks[door] = report.nonce
             # A door counts as heard once the station holds all that the door knows.
-            if report.echo == self._nonce and covers(role.position(self.store), report.position):
+            if report.echo == self._nonce and covers(position_now(self.store), report.position):
                 self._answered.add(door)
 
     def _on_wants(self, message: Message) -> None:

@@ -1,12 +1,14 @@
 """What a door tells the station, under the key that only the two of them share."""
 
-from dataclasses import asdict, dataclass
+import json
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
 from retinagate.site.wire.position import Position
 from retinagate.site.wire.signing import FORMAT, Rejected
+from retinagate.storage.holds import Holds
 from retinagate.storage.sealing import Sealer, encode
 
 
@@ -18,12 +20,23 @@ class DoorReport:
     nonce: Annotated[str, Field(max_length=64)] = ""  # while it waits to be let in
     wants: Annotated[tuple[str, ...], Field(max_length=1000)] = ()
     left: bool = False  # its last report, after `site leave`
+    fingerprint: int | None = None  # of its lists; the first release sends none
+    own: Holds = field(default_factory=Holds)  # from `users disable` at that door
 
     def seal(self, door_key: bytes) -> bytes:
-        return FORMAT + Sealer(door_key).seal(encode(asdict(self)), "report")
+        return FORMAT + Sealer(door_key).seal(encode(vars(self) | {"own": self.own.to_json()}), "report")
 
 
 _REPORT = TypeAdapter(DoorReport)  # a stolen door can seal anything
+
+
+def seal_holds(holds: Holds, door_key: bytes) -> bytes:
+    """The station keeps a copy of each door's own holds, for a door that has forgotten them."""
+    return FORMAT + Sealer(door_key).seal(encode(holds.to_json()), "own holds")
+
+
+def open_holds(payload: bytes, door_key: bytes) -> Holds:
+    return Holds.from_json(json.loads(Sealer(door_key).open(payload[len(FORMAT) :], "own holds")))
 
 
 def open_report(payload: bytes, door_key: bytes) -> DoorReport:

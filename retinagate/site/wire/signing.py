@@ -16,6 +16,10 @@ class Rejected(ValueError):
     """A message that is forged, damaged, of another format, or not for this reader."""
 
 
+class NewerFormat(Rejected):
+    """The station did sign it, so it may hold a revocation."""
+
+
 @dataclass(frozen=True)
 class Topics:
     """Only the station may write under station/, and each door only under its own name."""
@@ -31,6 +35,9 @@ class Topics:
     @property
     def roster(self) -> str:
         return self.station("list")
+
+    def own_holds(self, device_id: str) -> str:
+        return self.station(f"holds/{device_id}")
 
     def answer(self, device_id: str) -> str:
         return self.station(f"answers/{device_id}")
@@ -59,7 +66,7 @@ class Identity:
         except InvalidSignature:
             raise Rejected(f"the station did not sign this {purpose}") from None
         if signed[:1] != FORMAT:
-            raise Rejected(f"this {purpose} is from a newer version of retinagate")
+            raise NewerFormat(f"this {purpose} is from a newer version of retinagate")
         return content
 
 

@@ -1,0 +1,87 @@
+"""What a restored store takes over from the one that it replaces, and why it then distrusts itself."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from retinagate.site.replica import join_own_holds, own_holds, receive
+from retinagate.site.revocations import history_of, merge, merge_site
+from retinagate.site.state import (
+    DOOR_HOLDS,
+    UNVOUCHED,
+    DoorRole,
+    StationRole,
+    load_role,
+    load_rosters,
+    position_now,
+    require_station,
+    save_role,
+    save_rosters,
+)
+from retinagate.site.wire.history import History
+from retinagate.site.wire.roster import Contents
+from retinagate.storage.errors import DamagedRecord
+from retinagate.storage.holds import Holds, new_id
+from retinagate.storage.store import Store
+
+ACTOR = "restore"
+
+
+def after_restore(store: Store, old: Store | None = None) -> None:
+    """Runs in a transaction. The site may have moved on, so neither a station nor a door is in service."""
+    role = load_role(store)
+    if old is not None:
+        if old.lockdown and not store.lockdown:
+            store.set_lockdown(True, ACTOR)
+        if isinstance(role, DoorRole):
+            _take_over_door(store, role, old)
+        else:
+            _take_over_people(store, role, old)
+    if isinstance(role, StationRole):
+        save_role(store, replace(require_station(store), history=position_now(store), adopting=True))
+        store.people.end_era()
+    elif role:
+        UNVOUCHED.write(store, True)
+
+
+def _take_over_door(store: Store, role: DoorRole, old: Store) -> None:
+    join_own_holds(store, own_holds(old), ACTOR)
+    if isinstance(was := load_role(old), DoorRole) and was.name == role.name:
+        rosters = load_rosters(old, role.identity) + load_rosters(store, role.identity)
+        save_rosters(store, list({each.signed: each for each in rosters}.values()))
+
+
+def _take_over_people(store: Store, role: StationRole | None, old: Store) -> None:
+    was, theirs = (
+        load_role(old),
+        _readable_history(old, history_of(store), related=old.secret == store.secret),
+    )
+    if role and isinstance(was, StationRole) and was.secret == role.secret:
+        merge_site(store, Contents(was.terms, theirs), ACTOR)
+        ours, copies = DOOR_HOLDS.read(store), DOOR_HOLDS.read(old)
+        for door, copy in copies.items():
+            ours[door] = Holds.from_json(ours.get(door)).join(Holds.from_json(copy)).to_json()
+        DOOR_HOLDS.write(store, ours)
+    else:  # those enrolled since the backup go with the old store
+        people = {each: standing for each, standing in theirs.people.items() if store.people.entry(each)}
+        merge(store, replace(theirs, people=people), ACTOR)
+    for person_id, entry in store.people.entries().items():
+        with suppress(DamagedRecord):
+            found = entry.awaiting_update and old.people.with_captures(person_id)
+            if found and not found[0].awaiting_update:
+                receive(store, *found, (entry.version, entry.enabled), ACTOR)
+
+
+def _readable_history(old: Store, ours: History, *, related: bool) -> History:
+    """A backup is the remedy for damage, so where the old store is in doubt, the backup's record stays."""
+    theirs = history_of(old)
+    if not related:  # the counts of two stores have nothing to do with each other
+        theirs = replace(theirs, position=())
+    damaged = old.people.check() & ours.people.keys() & theirs.people.keys()
+    outdated = {ours.people[each][0] for each in damaged if ours.people[each][0] != theirs.people[each][0]}
+    dropped = {each: new_id() for each in ours.people if theirs.has_dropped(each, ours)}
+    return replace(
+        theirs,
+        people={each: standing for each, standing in theirs.people.items() if each not in damaged},
+        holds=theirs.holds.ending(outdated).adding(dropped),
+        unreadable=ours.people.keys(),
+    )
