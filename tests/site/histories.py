@@ -25,12 +25,14 @@ from retinagate.storage import passphrase
 from tests.site.helpers import Member
 from tests.storage.helpers import enrol
 
-NAMES = ("Ann", "Bob")
+NAMES = ("Ann", "Bob", "Cleo")
 DOORS = ("front", "back")
 UNDONE_BY = {"remove": (), "disable": ("enable",), "limit": ("unlimit", "enable")}
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None  # each change waits for the disk
 
 boxes, doors = st.sampled_from(("station", "station", *DOORS)), st.sampled_from(DOORS)
+kinds = st.sampled_from(["disable", "limit", "touch", "enable", "unlimit", "remove"])
+names, ways_back = st.sampled_from(NAMES), st.sampled_from(["image", "replace", "bare"])
 earlier = st.integers(0, 7)  # counts back from the newest
 
 
@@ -68,11 +70,7 @@ class Histories(RuleBasedStateMachine):
             box.store.close()
         self.folder.cleanup()
 
-    @rule(
-        kind=st.sampled_from(["disable", "enable", "limit", "unlimit", "touch"] * 2 + ["remove"]),
-        name=st.sampled_from(NAMES),
-        reaches=st.sets(doors),
-    )
+    @rule(kind=kinds, name=names, reaches=st.sets(doors))
     def change(self, kind, name, reaches):
         people, person_id = self.station.people, self.ids[name]
         if (entry := people.entry(person_id)) is None or entry.awaiting_update:
@@ -111,7 +109,7 @@ class Histories(RuleBasedStateMachine):
     def copy(self, box):
         self.copies[box].append((self.boxes[box].image(), self.boxes[box].backup(), self.knows[box]))
 
-    @rule(box=boxes, back=earlier, how=st.sampled_from(["image", "image", "bare", "replace"]))
+    @rule(box=boxes, back=earlier, how=ways_back)
     def go_back(self, box, back, how):
         (image, backup, knew), member = pick(self.copies[box], back), self.boxes[box]
         self.forked = True
@@ -126,6 +124,17 @@ class Histories(RuleBasedStateMachine):
                 lists = self.held(box)
                 lists.take(lists.held[0])  # as its daemon does first
         self.knows[box] = knew | self.knows[box] if how == "replace" else knew
+
+    @rule(name=names, lost=kinds, how=ways_back, since=st.lists(kinds, min_size=1, max_size=3), late=doors)
+    def fork(self, name, lost, how, since, late):
+        """The steps above in the order that does most harm, which chance alone seldom finds."""
+        self.copy("station")
+        self.change(lost, name, {late})
+        self.go_back("station", 0, how)
+        for kind in since:
+            self.change(kind, name, DOORS)
+            self.no_revocation_is_lost()
+        self.heal()
 
     @rule(twin=doors, back=earlier)
     def clone(self, twin, back):
