@@ -93,7 +93,7 @@ def tampering(bench):
 
 
 def sites(bench):
-    count, steps = 2000, 60
+    count, steps = 1000, 60
     histories.run(count, steps, seed=random.randrange(2**32))
     yield f"{count} histories of up to {steps} steps, with forks, restores and lost or late messages"
 

@@ -11,7 +11,7 @@ from retinagate.access.enrolment import MAX_TEMPLATES
 from retinagate.access.person import Capture, Person, clean_name
 from retinagate.errors import UsageError
 from retinagate.storage.directory import Entry
-from retinagate.storage.errors import NotTheWriter, UnknownPerson
+from retinagate.storage.errors import DamagedRecord, NotTheWriter, UnknownPerson
 from retinagate.storage.holds import Holds, enrolment_id, id_of, new_id
 from retinagate.storage.records import PersonRecord, Records
 
@@ -114,10 +114,13 @@ class People(Records):
         with self._database.transaction():
             self.set_holds(self.holds([person_id]).adding({person_id: new_id()}))
             self.advance()
-            if entry := self._directory.get(person_id):
-                self._directory.put(person_id, entry._replace(enabled=False))
+            try:
+                self.accept(self.require_record(person_id).changed(enabled=False), None)
+            except DamagedRecord:
+                if entry := self._directory.get(person_id):
+                    self._directory.put(person_id, entry._replace(enabled=False))
+                self._announce(person_id, False)
             self._audit.append(Event(Kind.DISABLED, person_id=person_id, actor=actor))
-            self._announce(person_id, False)
 
     def remove(self, person_id: str, actor: str | None = None) -> None:
         with self._database.transaction():

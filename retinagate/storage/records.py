@@ -195,7 +195,7 @@ class Records:
         sealed = self._database.value("SELECT sealed FROM people WHERE id = ?", person_id)
         plain = self._sealer.open_apart(sealed or b"", bytes.fromhex(entry.nonce), f"person {person_id}")
         record = PersonRecord.parse(plain)
-        # A person is disabled in the directory alone, so that it works while their rows are damaged.
+        # Someone who was disabled while their rows were damaged is so in the directory alone.
         return record if entry.enabled or not record.person.enabled else record.changed(enabled=False)
 
     def _capture(self, person_id: str, number: int) -> Capture:

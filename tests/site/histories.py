@@ -4,6 +4,7 @@ The model knows nothing of ids or joins. It notes which changes each box has bee
 changes each change had seen.
 """
 
+import random
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -13,25 +14,25 @@ from unittest.mock import patch
 
 import hypothesis
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from retinagate.site import administration, replica
 from retinagate.site.follower.lists import HeldLists
-from retinagate.site.revocations import contents_of
 from retinagate.site.state import UNVOUCHED, load_role
-from retinagate.site.station.adoption import adopt
+from retinagate.site.station.merging import adopt, contents_of
 from retinagate.site.wire.roster import Roster
 from retinagate.storage import passphrase
 from tests.site.helpers import Member
 from tests.storage.helpers import enrol
 
-NAMES = ("Ann", "Bob", "Cleo")
+NAMES = ("Ann", "Bob", "Cleo", "Dan", "Eve", "Fay")
+KINDS = (*("disable", "limit", "touch", "enable", "unlimit") * 2, "remove")
 DOORS = ("front", "back")
 UNDONE_BY = {"remove": (), "disable": ("enable",), "limit": ("unlimit", "enable")}
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None  # each change waits for the disk
 
 boxes, doors = st.sampled_from(("station", "station", *DOORS)), st.sampled_from(DOORS)
-kinds = st.sampled_from(["disable", "limit", "touch", "enable", "unlimit", "remove"])
+kinds = st.sampled_from(KINDS)
 names, ways_back = st.sampled_from(NAMES), st.sampled_from(["image", "replace", "bare"])
 earlier = st.integers(0, 7)  # counts back from the newest
 
@@ -125,15 +126,28 @@ class Histories(RuleBasedStateMachine):
                 lists.take(lists.held[0])  # as its daemon does first
         self.knows[box] = knew | self.knows[box] if how == "replace" else knew
 
-    @rule(name=names, lost=kinds, how=ways_back, since=st.lists(kinds, min_size=1, max_size=3), late=doors)
-    def fork(self, name, lost, how, since, late):
+    @initialize(how=ways_back, late=doors, seed=st.integers())
+    def begin_with_a_fork(self, how, late, seed):
+        if seed % 5:
+            self.fork(how, late, seed)
+
+    @rule(how=ways_back, late=doors, seed=st.integers())
+    def fork(self, how, late, seed):
         """The steps above in the order that does most harm, which chance alone seldom finds."""
-        self.copy("station")
-        self.change(lost, name, {late})
-        self.go_back("station", 0, how)
-        for kind in since:
-            self.change(kind, name, DOORS)
+        chance = random.Random(seed)
+
+        def change_people(*reached):
+            for name in chance.choices(NAMES, k=len(NAMES)):
+                self.change(chance.choice(KINDS), name, ())
+            self.publish()
+            for door in reached:
+                self.deliver(door, 0, fetch=True)
             self.no_revocation_is_lost()
+
+        self.copy("station")
+        change_people(late)
+        self.go_back("station", 0, how)
+        change_people(*DOORS)
         self.heal()
 
     @rule(twin=doors, back=earlier)

@@ -8,8 +8,8 @@ import pytest
 from retinagate.access.audit import Kind
 from retinagate.errors import UsageError
 from retinagate.site import administration
-from retinagate.site.revocations import contents_of
 from retinagate.site.state import explaining_refusals, load_role
+from retinagate.site.station.merging import contents_of
 from retinagate.site.wire.record import open_record, seal_record, sign_record
 from retinagate.site.wire.roster import Roster
 from retinagate.site.wire.signing import Authority

@@ -2,22 +2,25 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from retinagate.site import administration
 from retinagate.site.follower.lists import HeldLists
-from retinagate.site.revocations import contents_of
 from retinagate.site.state import load_role
-from retinagate.site.station.adoption import adopt
+from retinagate.site.station.merging import adopt, contents_of
+from retinagate.site.station.restoring import after_restore
 from retinagate.site.wire.history import History, join
 from retinagate.site.wire.position import covers, knows
 from retinagate.site.wire.roster import Roster
+from retinagate.storage.backup import Backup
 from retinagate.storage.holds import Holds, new_id
 from retinagate.storage.keys import read_key
 from retinagate.storage.sealing import unpack
 from retinagate.storage.store import Store
+from tests.storage.helpers import KEY
 
 RELEASE = Path(__file__).parents[1] / "fixtures/format-1"
 
@@ -63,6 +66,15 @@ def test_a_new_list_takes_an_old_ones_place_and_never_the_reverse(store, tmp_pat
             assert [each for each, standing in lists.people.items() if standing[1]] == [enabled]
     adopt(store, old_list(store))
     assert [each.name for each in store.people.all() if each.enabled] == ["Mirror"]
+
+
+def test_an_old_backup_undoes_no_new_limit(store, tmp_path):
+    sample = store.people.change(store.people.require("Sample"), doors=frozenset({"vault"}))
+    store.people.remove(store.people.require("Mirror"))
+    with (RELEASE / "backup").open("rb") as file:
+        Backup(file, "format one").restore(tmp_path, KEY, partial(after_restore, old=store), store)
+    with Store.open(tmp_path, KEY) as restored:
+        assert restored.people.all() == [sample] and restored.audit.verify().intact
 
 
 def test_what_the_first_release_changed_after_a_backup_is_no_conflict():

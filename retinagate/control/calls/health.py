@@ -68,7 +68,7 @@ def current_status(service: Service) -> dict[str, Any]:
         broker and broker.problem,
         site and site["problem"],
         site and SITE_TROUBLE.get(site["state"]),
-        site and site.get("unread_seconds", 0) > UNREAD_LIST and CUT_OFF_SOON,
+        site and site["state"] == "behind" and site.get("unread_seconds", 0) > UNREAD_LIST and CUT_OFF_SOON,
         site and site["conflicts"] and CONFLICTS.format(site["conflicts"]),
     ]
     return {

@@ -6,8 +6,6 @@ from retinagate.site.follower.lists import HeldLists
 from retinagate.site.state import CUT_OFF_DAYS, DoorRole, unread_seconds, why_out_of_service
 from retinagate.storage.store import Store
 
-REPORTED_STEP = 60  # seconds; a status that changed more often would be published more often
-
 
 def door_status(
     store: Store, role: DoorRole, missing: int, *, confirmed: bool = False, stuck: bool = False
@@ -17,7 +15,7 @@ def door_status(
     return {
         "state": trouble or ("current" if confirmed and not missing else "behind"),
         "missing": missing,
-        "unread_seconds": int(unread_seconds(store)) // REPORTED_STEP * REPORTED_STEP,
+        "unread_seconds": int(unread_seconds(store)),
         "cut_off_days": CUT_OFF_DAYS.read(store),
     }
 

@@ -1,9 +1,10 @@
 """People on whom two histories of a site disagree. They stay disabled until an operator has looked."""
 
 from retinagate.errors import UsageError
-from retinagate.site.revocations import note_conflict, set_enabled
+from retinagate.site.revocations import set_enabled
 from retinagate.site.state import ACTOR, COMPARED, CONFLICTS, UNCHECKED
 from retinagate.site.station.clashes import find_clashes
+from retinagate.site.station.merging import note_conflict
 from retinagate.storage.store import Store
 
 BATCH = 8  # people compared in one round, so that no revocation waits long behind them

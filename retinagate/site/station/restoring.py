@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from retinagate.site.replica import join_own_holds, own_holds, receive
-from retinagate.site.revocations import history_of, merge, merge_site
 from retinagate.site.state import (
     DOOR_HOLDS,
     UNVOUCHED,
@@ -17,6 +16,7 @@ from retinagate.site.state import (
     save_role,
     save_rosters,
 )
+from retinagate.site.station.merging import history_of, merge, merge_site
 from retinagate.site.wire.history import History
 from retinagate.site.wire.roster import Contents
 from retinagate.storage.errors import DamagedRecord

@@ -11,10 +11,9 @@ from retinagate.mqtt.connection import Message, NoAnswer
 from retinagate.mqtt.link import Link
 from retinagate.site.administration import resume
 from retinagate.site.peer import Peer
-from retinagate.site.revocations import contents_of
 from retinagate.site.state import ACTOR, DOOR_HOLDS, StationRole, position_now, require_station
-from retinagate.site.station.adoption import adopt
 from retinagate.site.station.conflicts import check_arrivals
+from retinagate.site.station.merging import adopt, contents_of
 from retinagate.site.station.progress import Progress
 from retinagate.site.station.publisher import Interrupted, Publisher
 from retinagate.site.wire.position import covers
@@ -154,7 +153,7 @@ class Station(Peer):
     def _issue(self) -> Roster:
         with self.store.database.lock:
             contents = contents_of(self.store, require_station(self.store))
-            self._want_lost_records(self.store.people.entries())
+        self._want_lost_records(self.store.people.entries())
         self.progress.fingerprint = contents.fingerprint
         return Roster.issue(self._authority, contents)
 
