@@ -69,6 +69,7 @@ class Connection:
         self._last_unsubscribed = 0
         self._asking = threading.Lock()
         self._retained: dict[str, bytes | None] = {}
+        self._largest: tuple[int, Receipt] | None = None  # of the messages sent, in bytes
         self._network: threading.Thread | None = None
         self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
         client.connect_timeout = CONNECT_TIMEOUT
@@ -128,7 +129,17 @@ class Connection:
 
     def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> Receipt | None:
         info = self._client.publish(topic, payload, qos, retain)
-        return Receipt(info, self.closed) if info.rc == MQTTErrorCode.MQTT_ERR_SUCCESS else None
+        if info.rc != MQTTErrorCode.MQTT_ERR_SUCCESS:
+            return None
+        receipt = Receipt(info, self.closed)
+        if qos and (self._largest is None or len(payload) > self._largest[0]):
+            self._largest = len(payload), receipt
+        return receipt
+
+    @property
+    def unaccepted_size(self) -> int | None:
+        """The bytes of the largest message that was sent, if the broker has not acknowledged it."""
+        return self._largest[0] if self._largest and not self._largest[1].wait(0) else None
 
     def answers(self, timeout: float, topic: str = UNUSED_TOPIC) -> bool:
         """A round trip. Unsubscribing needs no permission, and MQTT obliges the broker to answer it."""

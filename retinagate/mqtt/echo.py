@@ -2,6 +2,7 @@
 
 import time
 
+from retinagate.config.schema import MqttConfig
 from retinagate.mqtt.connection import Connection, Message
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import topic
@@ -10,11 +11,12 @@ PATIENCE = 5.0  # s without the echo, before it is a problem
 
 
 class Echo:
-    """Under an account that is not named for the door, the door must hear its own `online` come back."""
+    """Unless its account is known to be named for it, the door must hear its own `online` come back."""
 
-    def __init__(self, link: Link, username: str | None, device_id: str) -> None:
+    def __init__(self, link: Link, config: MqttConfig, device_id: str) -> None:
         self._link, self._topic = link, topic(device_id, "availability")
-        self._in_doubt = username not in (None, device_id)
+        # A broker may take the account from the certificate, and ignore the user name.
+        self._in_doubt = config.username != device_id or config.cert_file is not None
         self._heard_on: Connection | None = None
         self._connected = time.monotonic()
         if self._in_doubt:
@@ -31,7 +33,8 @@ class Echo:
             return None
         return (
             "The broker seems to discard this door's messages, so its audit records wait. Set mqtt.username "
-            f"to the device_id, or let this account read and write {self._topic}."
+            "or the certificate's name "
+            f"to the device_id, and let this account read and write {self._topic}."
         )
 
     def _on_connect(self) -> None:

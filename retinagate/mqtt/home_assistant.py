@@ -5,6 +5,8 @@ from importlib.metadata import version
 from retinagate.access.decision import Outcome
 from retinagate.mqtt.topics import topic
 
+BIRTH_TOPIC = "homeassistant/status"  # whatever its discovery prefix, unless that was changed too
+
 _EVENT = (
     "{{ {'event_type': value_json.outcome, 'id': value_json.id, 'expires': value_json.expires, "
     "'reason': value_json.reason, 'user': value_json.get('user')} | to_json }}"

@@ -1,10 +1,12 @@
 """A broker connection that mends itself, and on which no caller ever waits."""
 
 import logging
+import math
 import queue
 import random
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -18,8 +20,12 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY, LAST_RETRY = 0.2, 3.0  # s
 STEADY = 10.0  # s after which a connection counts as having held
-MAX_DROPS = 4  # connections in a row that did not hold, before a twin is suspected
+MAX_DROPS = 4  # connections in a row that did not hold, before a cause is named
 TWIN = "The broker keeps dropping this box. Check that no other box has the same device_id."
+OVERSIZED = (
+    "The broker keeps dropping this box when it sends a message of about {} kB. "
+    "Raise the broker's limit, which is max_packet_size in Mosquitto."
+)
 MAX_BACKLOG_BYTES = 32 * 2**20  # received and not yet handled; more is dropped
 MESSAGE_OVERHEAD = 500  # bytes that a waiting message costs beside its topic and payload
 
@@ -46,7 +52,7 @@ class Link:
         ]
         self.tried = threading.Event()  # set once the first try to connect has ended, either way
         self.problem: str | None = None  # why the broker is away, with the remedy
-        self._drops = 0
+        self._drops: deque[int | None] = deque(maxlen=MAX_DROPS)  # each with the size that was not accepted
 
     def start(self) -> None:
         for thread in self._threads:
@@ -105,11 +111,11 @@ class Link:
                 connection.open(worked_before=worked_before)
                 worked_before = True
                 self._serve(connection)
-                self._drops += 1
-                delay = LAST_RETRY if self._has_twin else FIRST_RETRY
-                self._report(TWIN if self._has_twin else "The connection to the broker was lost.")
+                self._drops.append(connection.unaccepted_size)
+                delay = LAST_RETRY if self._cause_of_drops else FIRST_RETRY
+                self._report(self._cause_of_drops or "The connection to the broker was lost.")
             except RetinagateError as error:
-                self._drops = 0
+                self._drops.clear()
                 self._report(str(error))
             finally:
                 self._connection = None
@@ -118,24 +124,31 @@ class Link:
             delay = min(2 * delay, LAST_RETRY)
 
     @property
-    def _has_twin(self) -> bool:
-        """A broker ends a connection when another comes with its client id, and does not say why."""
-        return self._drops >= MAX_DROPS
+    def _cause_of_drops(self) -> str | None:
+        """A broker hangs up on a packet that is too large, and when another comes with the same client id.
+
+        It does not say which, but in the second case it has accepted what it was sent.
+        """
+        if len(self._drops) < MAX_DROPS:
+            return None
+        sizes = [size for size in self._drops if size]
+        return OVERSIZED.format(math.ceil(max(sizes) / 1000)) if len(sizes) == MAX_DROPS else TWIN
 
     def _serve(self, connection: Connection) -> None:
         with self._lock:  # which `_receive` takes too, so the greeters come before any message
             for pattern, (_, qos) in self._handlers.items():
                 connection.subscribe(pattern, qos)
-            self._connection, self.problem = connection, TWIN if self._has_twin else None
+            self._connection, self.problem = connection, self._cause_of_drops
             for greeter in self._greeters:
                 self._work.put((greeter, 0))
         self.tried.set()
-        if not self._has_twin:
+        if not self._cause_of_drops:
             log.info("Connected to the broker")
         began = time.monotonic()
         while connection.healthy and not self._stopping.is_set():
             if time.monotonic() - began > STEADY:
-                self._drops, self.problem = 0, None
+                self._drops.clear()
+                self.problem = None
             connection.closed.wait(0.5)
 
     def _report(self, problem: str) -> None:

@@ -10,7 +10,7 @@ from retinagate.config.schema import MqttConfig
 from retinagate.mqtt.audit import AuditFeed, AuditSender
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.echo import Echo
-from retinagate.mqtt.home_assistant import discovery, discovery_topic
+from retinagate.mqtt.home_assistant import BIRTH_TOPIC, discovery, discovery_topic
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.topics import encode, topic
 
@@ -25,7 +25,7 @@ class Reporter:
         self._offline = Message(self._topic("availability"), b"offline", retained=True)
         self.link = Link(config, f"retinagate-{device_id}", will=self._offline)
         self.link.on_connect(self._introduce)
-        self._echo = Echo(self.link, config.username, device_id)
+        self._echo = Echo(self.link, config, device_id)
         self._audit = AuditSender(self.link, self._topic("audit"), audit, self._echo.is_heard)
         self._status: bytes | None = None
         self._decisions: queue.SimpleQueue[tuple[float, bytes] | None] = queue.SimpleQueue()
@@ -33,7 +33,8 @@ class Reporter:
         self._stopping = False
         self._thread = threading.Thread(target=self._send_decisions, name="decision-sender", daemon=True)
         if config.discovery:
-            self.link.subscribe(f"{config.discovery_prefix}/status", self._on_home_assistant)
+            for birth in {BIRTH_TOPIC, f"{config.discovery_prefix}/status"}:
+                self.link.subscribe(birth, self._on_home_assistant)
 
     def start(self) -> None:
         self.link.start()

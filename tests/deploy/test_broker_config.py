@@ -6,7 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from retinagate.access.audit import Event, Kind
+from retinagate.config.schema import MqttConfig
+from retinagate.mqtt import echo
+from retinagate.mqtt.reporter import Reporter
+from retinagate.storage.store import Store
 from tests.mqtt.remote import request, send
+from tests.storage.helpers import KEY
 from tests.support.box import retinagate
 from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
 from tests.support.waiting import wait_until
@@ -139,6 +145,29 @@ def test_audit_records_wait_while_the_acl_discards_them(broker, connect, make_bo
     door.configure(broker=broker, mqtt=account(broker, "front-door"))
     door.start()
     assert monitor.wait_for("audit")[0]["sequence"] == 1
+
+
+@pytest.mark.parametrize(("name", "delivered"), [("back-door", False), ("front-door", True)])
+def test_under_certificate_login_only_what_the_acl_lets_through_is_delivered(
+    broker, tmp_path, monkeypatch, name, delivered
+):
+    cert, key, ca = tmp_path / "door.crt", tmp_path / "door.key", broker.folder / "ca.crt"
+    command = "openssl req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    files = ("-keyout", key, "-out", cert, "-CA", ca, "-CAkey", ca.with_suffix(".key"))
+    subprocess.run([*command.split(), "-subj", f"/CN={name}", *files], check=True)
+    broker.stop()
+    broker.settings += f"\ncafile {ca}\nrequire_certificate true\nuse_identity_as_username true"
+    config = MqttConfig(host="127.0.0.1", port=broker.start().port, ca_file=ca, cert_file=cert, key_file=key)
+    monkeypatch.setattr(echo, "PATIENCE", 0.5)
+    with Store.create(tmp_path / "state", KEY) as store:
+        store.record(Event(Kind.STARTED))
+        reporter = Reporter(config, "front-door", store.audit)
+        reporter.start()
+        wait_until(
+            lambda: not store.audit.backlog or (not delivered and "discard" in (reporter.problem or ""))
+        )
+        reporter.stop()
+        assert store.audit.backlog == (0 if delivered else 1)
 
 
 def test_another_username_does_no_harm_without_an_acl(make_box, mosquitto, subscriber):

@@ -21,3 +21,17 @@ def test_two_boxes_with_one_device_id_are_told_so_once(mosquitto, caplog, monkey
     finally:
         for link in links:
             link.stop()
+
+
+def test_an_oversized_packet_is_not_blamed_on_a_twin(mosquitto, monkeypatch):
+    monkeypatch.setattr(link_module, "STEADY", 3600)
+    monkeypatch.setattr(link_module, "FIRST_RETRY", 0.01)
+    mosquitto.stop()
+    mosquitto.settings += "\nmax_packet_size 1000"
+    link = Link(MqttConfig(host="127.0.0.1", port=mosquitto.start().port), "test")
+    link.on_connect(lambda: link.publish("large", bytes(5000)))
+    link.start()
+    try:
+        wait_until(lambda: link.problem == link_module.OVERSIZED.format(5))
+    finally:
+        link.stop()

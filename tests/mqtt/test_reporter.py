@@ -131,3 +131,12 @@ def test_tls_to_a_plain_broker_points_to_the_usual_remedy(mosquitto):
     problem = wait_until(lambda: link.problem)
     link.stop()
     assert "tls = false" in problem and "docs/home-assistant.md" in problem
+
+
+def test_home_assistants_birth_is_heard_under_another_discovery_prefix(config, subscriber, trail):
+    reporter = Reporter(config.model_copy(update={"discovery_prefix": "other"}), "gate", trail)
+    reporter.start()
+    wait_until(lambda: subscriber.on("availability"))
+    subscriber.publish("homeassistant/status", "online")
+    wait_until(lambda: len(subscriber.on("gate/config")) == 2)
+    reporter.stop()
