@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import os
+import signal
 import sys
 import traceback
 from itertools import takewhile
@@ -55,6 +57,19 @@ def _global_options(
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        try:
+            _run()
+        finally:
+            sys.stdout.flush()
+    except (BrokenPipeError, SystemExit) as end:
+        # Typer answers a closed pipe with 1, which would read as "no match".
+        if isinstance(end, BrokenPipeError) or isinstance(end.__context__, BrokenPipeError):
+            os._exit(128 + signal.SIGPIPE)  # as a shell reports it; a normal exit would flush again
+        raise
+
+
+def _run() -> None:
     try:
         app(_config_first(sys.argv[1:]), prog_name="retinagate")
     except RetinagateError as error:
