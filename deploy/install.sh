@@ -19,6 +19,9 @@ fail() { printf 'Error: %s\n' "$*" >&2; exit 1; }
 has_systemd() { [ -d /run/systemd/system ]; }
 retinagate() { "$BASE/current/bin/retinagate" "$@"; }
 
+# Deleting a copy of the store would leave everyone's templates in the disk's free blocks.
+wipe() { if [ -d "$1" ]; then find "$1/" -type f -links 1 -exec shred --force --iterations=0 --zero {} +; fi; }
+
 usage() {
     echo "Usage: $0 [--config FILE]   install or upgrade; FILE becomes the config of a first install"
     echo "       $0 --rollback        go back to the release before"
@@ -124,10 +127,11 @@ switch_to() {
     if ! start_daemon; then
         say "Putting back the store as it was, in case its format was changed"
         mv -T "$BASE/state-before" "$BASE/state-to-put-back" # which outlives an interruption
+        wipe "$STATE"
         find "$STATE/" -mindepth 1 -delete
         cp -a "$BASE/state-to-put-back/." "$STATE"
         sync -f "$STATE"
-        rm -r "$BASE/state-to-put-back"
+        mv -T "$BASE/state-to-put-back" "$BASE/state-before" # for `tidy`
         start_daemon || fail "the release before does not start either. Run: retinagate doctor"
     fi
     fail "the new daemon did not start, and the release before is back."
@@ -135,6 +139,7 @@ switch_to() {
 
 tidy() {
     local release
+    wipe "$BASE/state-before"
     rm -rf "$BASE/state-before"
     for release in "$BASE"/releases/*; do
         [ "$release" -ef "$BASE/current" ] || [ "$release" -ef "$BASE/previous" ] || rm -rf "$release"

@@ -23,6 +23,7 @@ class Finding:
     reason: Reason
     person_id: str | None = None
     pictures: tuple[bytes, ...] = ()  # fingerprints to remember, against a replay
+    claimed: str | None = None  # the id of the one person with whom the eye was to be compared
 
 
 @dataclass

@@ -17,11 +17,12 @@ class Now:
 
 
 def clock_is_trusted(
-    wall: datetime, *, synchronised: bool, battery_backed: bool, latest_record: datetime | None
+    wall: datetime, *, synchronised: bool, was_right: bool, latest_time: datetime | None
 ) -> bool:
+    """A clock that was right at some point since boot may have been set back since."""
     if synchronised:
         return True
-    return battery_backed and (latest_record is None or wall + _TOLERANCE >= latest_record)
+    return was_right and (latest_time is None or wall + _TOLERANCE >= latest_time)
 
 
 def iso(moment: datetime) -> str:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
 
+from retinagate.access.clock import iso
 from retinagate.access.person import Person
 from retinagate.errors import RetinagateError, UsageError
 
 MIN_CAPTURES = 1
 MAX_CAPTURES = 10  # in one enrolment
 MAX_TEMPLATES = 20  # for one person
+MAX_EYES = 2
 
 T = TypeVar("T")
 
@@ -38,25 +40,56 @@ def check_request(name: str, existing: Person | None, mode: Mode, *, consent: bo
     if not consent:
         raise UsageError("enrolment needs the person's consent: ask them, then give --consent")
     if existing and mode is Mode.NEW:
-        raise UsageError(f"{existing.name!r} is enrolled already; give --add-eye or --replace")
+        raise UsageError(
+            f"{existing.name!r} is enrolled already. If this is someone else, enrol them under a name that "
+            "tells the two apart. Only for the very same person, give --add-eye or --replace"
+        )
     if not existing and mode is not Mode.NEW:
         raise UsageError(f"nobody is enrolled as {name!r}; leave out --{mode.replace('_', '-')}")
     if not MIN_CAPTURES <= captures <= MAX_CAPTURES:
         raise UsageError(f"an enrolment takes {MIN_CAPTURES} to {MAX_CAPTURES} captures, not {captures}")
 
 
-def check_one_eye(samples: Sequence[Sample[T]], same_eye: Callable[[T, T], bool]) -> None:
+def group_by_eye(items: Sequence[T], same_eye: Callable[[T, T], bool]) -> list[list[T]]:
     """Two captures far apart in gaze may share too little to match, so a chain of matches is enough."""
-    linked, apart = list(samples[:1]), list(samples[1:])
-    for sample in linked:  # grows as it goes
-        matches = [same_eye(sample.template, other.template) for other in apart]
-        linked += [other for other, match in zip(apart, matches, strict=True) if match]
-        apart = [other for other, match in zip(apart, matches, strict=True) if not match]
-    if apart:
+    eyes, apart = [], list(items)
+    while apart:
+        linked = [apart.pop(0)]
+        for item in linked:  # grows as it goes
+            matches = [same_eye(item, other) for other in apart]
+            linked += [other for other, match in zip(apart, matches, strict=True) if match]
+            apart = [other for other, match in zip(apart, matches, strict=True) if not match]
+        eyes.append(linked)
+    return eyes
+
+
+def check_one_eye(samples: Sequence[Sample[T]], same_eye: Callable[[T, T], bool]) -> None:
+    eyes = group_by_eye(samples, lambda one, other: same_eye(one.template, other.template))
+    if len(eyes) > 1:
         raise EnrolmentRefused(
-            f"the captures are not all of one eye: {apart[0].label} does not match {linked[0].label}. "
+            f"the captures are not all of one eye: {eyes[1][0].label} does not match {eyes[0][0].label}. "
             "Enrol one eye at a time, and the other with --add-eye"
         )
+
+
+def question_about_eye(
+    person: Person, mode: Mode, enrolled: Sequence[T], new: Sequence[T], same_eye: Callable[[T, T], bool]
+) -> str | None:
+    """Nothing in a picture links one eye to the other, so only the operator can say that it is theirs."""
+    if any(same_eye(one, other) for one in enrolled for other in new):
+        return None
+    if mode is Mode.ADD_EYE and len(group_by_eye(enrolled, same_eye)) >= MAX_EYES:
+        raise EnrolmentRefused(
+            f"{person.name!r} has two eyes enrolled, and this one matches neither. If this is someone else, "
+            "enrol them under a name of their own"
+        )
+    details = [f"last enrolled {iso(person.consent)} by {person.consent_by or 'an operator'}"]
+    details += [f"account {person.account}"] if person.account else []
+    effect = "be added as their second eye" if mode is Mode.ADD_EYE else "take the place of their eyes"
+    return (
+        f"This eye matches no eye of {person.name} ({', '.join(details)}, id {person.id}). "
+        f"It would {effect}, with all their access. Is it that very person's?"
+    )
 
 
 def check_not_enrolled(

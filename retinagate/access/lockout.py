@@ -1,4 +1,4 @@
-"""The wait after a run of failed attempts (NIST SP 800-63B). Times are monotonic seconds."""
+"""The lockout after a run of failed attempts (NIST SP 800-63B). Times are monotonic seconds."""
 
 from dataclasses import dataclass
 

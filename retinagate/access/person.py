@@ -84,6 +84,6 @@ class Person:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         parsed = dict(fields)
         parsed |= {name: fields[name] and datetime.fromisoformat(fields[name]) for name in _TIMES}
-        parsed["schedule"] = fields["schedule"] and Schedule.parse(fields["schedule"])
+        parsed["schedule"] = fields["schedule"] and Schedule.read(fields["schedule"])
         parsed["doors"] = None if fields["doors"] is None else frozenset(fields["doors"])
         return cls(**parsed)

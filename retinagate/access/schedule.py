@@ -1,9 +1,11 @@
 """A weekly schedule, such as `mon-fri 08:00-18:00; sat 9-13`."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from itertools import groupby, pairwise
+from typing import NamedTuple, Self
 
 from retinagate.errors import UsageError
 
@@ -11,9 +13,31 @@ MAX_SCHEDULE_LENGTH = 1000  # characters
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _GROUPS = {"daily": "mon-sun", "weekdays": "mon-fri", "weekends": "sat-sun"}
-_DAY = 24 * 60  # minutes
+_HOUR = 60  # minutes
+_DAY = 24 * _HOUR
 _WEEK = 7 * _DAY
+_ONE_PM = 13 * _HOUR  # an earlier time could also be one on the 12-hour clock
+_MORNING = 8 * _HOUR  # "1-5" and "7-9" mean the afternoon or evening to many, and "8-12" to nobody
 _HOURS = re.compile(r"(\d\d?)(?::([0-5]\d))?-(\d\d?)(?::([0-5]\d))?", re.ASCII)
+
+
+class _Span(NamedTuple):
+    word: str
+    start: int  # minutes from midnight
+    end: int
+
+    @property
+    def length(self) -> int:
+        return (self.end - self.start) % _DAY or _DAY
+
+
+_ALL_DAY = _Span("0-24", 0, _DAY)
+
+
+@dataclass
+class _Rule:
+    days: list[int] = field(default_factory=list)
+    spans: list[_Span] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -23,12 +47,28 @@ class Schedule:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Days alone mean all day, hours alone every day, and `22:00-06:00` runs into the next day."""
+        """For what a person types: refuses whatever they could have meant otherwise."""
+        schedule = cls.read(text)
+        if doubt := schedule.doubt:
+            raise UsageError(f"the schedule {text!r} is ambiguous: {doubt}")
+        return schedule
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        """For what is stored, whose meaning never changes.
+
+        Days alone mean all day, hours alone every day, and `22:00-06:00` runs into the next day.
+        """
         if len(text) > MAX_SCHEDULE_LENGTH:
             raise UsageError(f"a schedule has at most {MAX_SCHEDULE_LENGTH} characters")
         tidy = re.sub(r" ?[-\N{EN DASH}] ?", "-", " ".join(text.lower().split()))
         try:
-            windows = tuple(window for part in tidy.split(";") for window in _windows(part))
+            windows = tuple(
+                (day * _DAY + span.start, span.length)
+                for rule in _rules(tidy)
+                for day in rule.days or range(7)
+                for span in rule.spans or [_ALL_DAY]
+            )
             if not windows:
                 raise ValueError("it is empty")
         except ValueError as error:
@@ -38,33 +78,80 @@ class Schedule:
         return cls(tidy, windows)
 
     def allows(self, local: datetime) -> bool:
-        minute = local.weekday() * _DAY + local.hour * 60 + local.minute
-        return any((minute - start) % _WEEK < length for start, length in self.windows)
+        return self._covers(local.weekday() * _DAY + local.hour * _HOUR + local.minute)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why its writer may have meant something else, and how to write it instead."""
+        return next(_doubts(_rules(self.text), self.windows), None)
+
+    @property
+    def week(self) -> str:
+        """What it admits from Monday to Sunday, with like days in a row taken together."""
+        parts = []
+        for hours, days in groupby(range(7), self._hours_on):
+            first, *rest = (_DAYS[day][:3].title() for day in days)
+            parts.append(f"{'-'.join([first, *rest[-1:]])} {hours}")
+        return "; ".join(parts)
 
     def __str__(self) -> str:
         return self.text
 
+    def _covers(self, minute: int) -> bool:
+        return any((minute - start) % _WEEK < length for start, length in self.windows)
 
-def _windows(part: str) -> list[tuple[int, int]]:
-    rules: list[tuple[list[int], list[tuple[int, int]]]] = []
-    for word in part.replace(",", " ").split():
-        if word[0].isdigit():
-            if not rules:
-                rules.append((_days("daily"), []))
-            rules[-1][1].append(_hours(word))
-        elif rules and not rules[-1][1]:
-            rules[-1][0].extend(_days(word))
-        else:
-            rules.append((_days(word), []))
-    if len(rules) > 1 and not rules[-1][1]:
-        # "8-18 mon-fri" would otherwise open every day, and weekdays around the clock.
-        raise ValueError("days come before their hours, and ';' sets apart days that have none")
-    return [
-        (day * _DAY + start, length)
-        for days, hours in rules
-        for day in days
-        for start, length in hours or [(0, _DAY)]
-    ]
+    def _hours_on(self, day: int) -> str:
+        spans = []
+        for is_open, run in groupby(range(_DAY), lambda minute: self._covers(day * _DAY + minute)):
+            if is_open:
+                minutes = list(run)
+                spans.append(f"{_clock(minutes[0])}-{_clock(minutes[-1] + 1)}")
+        return ", ".join(spans) or "no access"
+
+
+def _doubts(rules: list[_Rule], windows: tuple[tuple[int, int], ...]) -> Iterator[str]:
+    if len(rules) > 1 and not all(rule.days for rule in rules):
+        yield "some hours have no days. Put the days right before them, as in 'mon-fri 8-18' or 'daily 8-18'"
+    if len({bool(rule.spans) for rule in rules}) > 1:
+        yield "some days have no hours. Give them theirs, or '0-24' for the whole day"
+    for rule in rules:
+        for span in filter(_may_be_twelve_hour, rule.spans):
+            yield (
+                f"{span.word!r} could be on the 12-hour clock. Write 24-hour times with two digits, such as "
+                "13:00-17:00 or 01:00-05:00, and split a span of most of a day at midnight"
+            )
+        for earlier, later in pairwise(rule.spans):
+            if later.start < earlier.start:
+                yield f"{later.word!r} follows {earlier.word!r}. Give 24-hour times, the earliest first"
+    first, *others = sorted(windows)
+    for (start, length), (following, _) in pairwise([first, *others, (first[0] + _WEEK, 0)]):
+        if following < start + length:  # "daily 8-18; sat 9-13" is meant as an exception, and is none
+            yield f"two parts overlap on {_DAYS[following // _DAY % 7].title()}. Give each hour only once"
+
+
+def _may_be_twelve_hour(span: _Span) -> bool:
+    start_is_padded, end_is_padded = (time.startswith("0") for time in span.word.split("-"))
+    if not _HOUR <= span.end < _ONE_PM:
+        return False
+    if span.start < span.end:
+        return span.start < _MORNING and not start_is_padded
+    fits_the_same_day = span.end + _DAY // 2 > span.start
+    return fits_the_same_day and not (span.start >= _ONE_PM and end_is_padded)
+
+
+def _rules(text: str) -> list[_Rule]:
+    rules = []
+    for part in text.split(";"):
+        rule = None
+        for word in part.replace(",", " ").split():
+            is_hours = word[0].isdigit()
+            if rule is None or (rule.spans and not is_hours):
+                rules.append(rule := _Rule())
+            if is_hours:
+                rule.spans.append(_span(word))
+            else:
+                rule.days.extend(_days(word))
+    return rules
 
 
 def _days(word: str) -> list[int]:
@@ -80,13 +167,14 @@ def _day(word: str) -> int:
     raise ValueError(f"{word!r} is not a day")
 
 
-def _hours(word: str) -> tuple[int, int]:
+def _span(word: str) -> _Span:
     if found := _HOURS.fullmatch(word):
         hour, minute, end_hour, end_minute = (int(number or 0) for number in found.groups())
-        start, end = hour * 60 + minute, end_hour * 60 + end_minute
-        if end < start <= 12 * 60 and end_hour and len(found[3]) == 1:
-            # "9-5" means office hours to most people, and would be read as twenty hours.
-            raise ValueError(f"{word!r} is ambiguous; use the 24-hour clock with two digits")
+        start, end = hour * _HOUR + minute, end_hour * _HOUR + end_minute
         if start < _DAY and end <= _DAY and start != end:
-            return start, (end - start) % _DAY or _DAY
+            return _Span(word, start, end)
     raise ValueError(f"{word!r} is not a span of hours")
+
+
+def _clock(minutes: int) -> str:
+    return f"{minutes // _HOUR:02}:{minutes % _HOUR:02}"

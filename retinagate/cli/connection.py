@@ -2,24 +2,31 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO
 
 from retinagate.cli.options import current_config
 from retinagate.cli.output import tell
 from retinagate.control.client import NoDaemon, call_daemon
-from retinagate.control.protocol import Caller
+from retinagate.control.protocol import Caller, nobody_to_ask
 
 LOCK_WAIT_SECONDS = 15.0  # for another command, or a daemon that is just starting
 
 
-def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> Any:
+def ask(
+    call: str,
+    /,
+    *,
+    files: Sequence[BinaryIO] = (),
+    confirm: Callable[[str], None] = nobody_to_ask,
+    **arguments: Any,
+) -> Any:
     config = current_config()
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         with suppress(NoDaemon):
-            return call_daemon(config.socket_path, call, arguments, files=files, say=tell)
+            return call_daemon(config.socket_path, call, arguments, files=files, say=tell, confirm=confirm)
         from retinagate.control.dispatch import dispatch
         from retinagate.daemon.wiring import build_service, open_store
         from retinagate.storage.errors import StoreBusy
@@ -33,7 +40,10 @@ def ask(call: str, /, *, files: Sequence[BinaryIO] = (), **arguments: Any) -> An
             continue
         with store:  # whoever can open the store and its key is trusted already
             return dispatch(
-                build_service(config, store), Caller(os.getuid(), True, files, tell), call, arguments
+                build_service(config, store),
+                Caller(os.getuid(), True, files, tell, confirm=confirm),
+                call,
+                arguments,
             )
 
 

@@ -2,18 +2,27 @@
 
 import fcntl
 import os
-import re
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from retinagate.cli.connection import ask
-from retinagate.cli.options import Json, PassphraseFile, Yes, confirm, current_config, read_passphrase
+from retinagate.cli.options import (
+    Json,
+    PassphraseFile,
+    Yes,
+    confirm,
+    current_config,
+    global_options,
+    read_passphrase,
+)
 from retinagate.cli.output import report, tell
 from retinagate.errors import RetinagateError, UsageError
 from retinagate.storage.files import open_for_reading, private_file
@@ -34,17 +43,29 @@ def backup(
     ],
     passphrase_file: PassphraseFile = None,
     keep: Annotated[
-        int | None, typer.Option(min=1, help="In a folder, delete all but this many of this box's backups.")
+        int | None, typer.Option(min=1, help="In a folder, delete all but this many of this store's backups.")
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Read the backup FILE through, and change nothing.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Write everything to one file under a passphrase. The door goes on meanwhile."""
+    from retinagate.config.loading import find_config
     from retinagate.storage.passphrase import is_of_kind
+    from retinagate.storage.pruning import backup_name, keep_newest
 
-    file, device_id = Path(target), current_config().device_id
+    _tidy_up_on_sigterm()
+    file = Path(target)
+    if check:
+        if keep:
+            raise UsageError("Give --check or --keep, not both.")
+        _check(file, passphrase_file, as_json)
+        return
+    device_id = current_config().device_id
     if file.is_dir():
-        file /= f"{device_id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.backup"
+        file /= backup_name(device_id, datetime.now(UTC))
     elif target.endswith(("/", "/.")):
         raise UsageError(f"There is no folder {file}. Create it, or mount its disk.")
     elif keep:
@@ -55,25 +76,42 @@ def backup(
                 raise UsageError(f"{file} exists and is not a backup, so it is never overwritten.")
         confirm(f"Replace the backup {file}?", yes)
     passphrase = read_passphrase(passphrase_file, twice=True)
-    with private_file(file, owner_of=file.parent, replace=file.exists()) as output:
-        result = ask("data.backup", files=[output], passphrase=passphrase)
+    with (
+        open_for_reading(find_config(global_options.config)) as config,
+        private_file(file, owner_of=file.parent, replace=file.exists()) as output,
+    ):
+        result = ask("data.backup", files=[output, config], passphrase=passphrase)
     try:
         ask("data.note_backup")
     except RetinagateError as error:  # a failing disk is just when a backup matters
         tell(f"The backup is whole, but the store could not record it: {error}")
-    if result["damaged"]:
-        tell(f"Damaged records: {result['damaged']}, in the backup too. Older backups were all kept.")
+    if flaws := _flaws(result):
+        tell(f"{flaws} The backup has the same damage. Older backups were all kept.")
     elif keep:
-        _keep_newest(file, device_id, keep)
+        keep_newest(file, passphrase, keep)
     report(result | {"file": str(file)}, as_json, f"Wrote {file}. People: {result['people']}.")
 
 
-def _keep_newest(written: Path, device_id: str, keep: int) -> None:
-    """The one just written stays, even if a wrong clock gave it the oldest name."""
-    ours = re.compile(rf"{re.escape(device_id)}-\d{{8}}T\d{{6}}Z\.backup")
-    others = [path for path in written.parent.iterdir() if ours.fullmatch(path.name) and path != written]
-    for path in sorted(others, reverse=True)[keep - 1 :]:
-        path.unlink()
+def _check(file: Path, passphrase_file: Path | None, as_json: bool) -> None:
+    from retinagate.storage.backup import Backup
+
+    with open_for_reading(file) as source:
+        summary = Backup(source, read_passphrase(passphrase_file)).check()
+    result = asdict(summary) | {"admits": len(summary.admits), "file": str(file)}
+    if flaws := _flaws(result):
+        raise RetinagateError(f"{file} can be restored, but was made from a damaged store. {flaws}")
+    text = f"{file} is sound. Backup of {summary.device_id}, made {summary.time}. People: {summary.people}."
+    report(result, as_json, text)
+
+
+def _flaws(summary: dict[str, Any]) -> str:
+    flaws = {"Damaged records": summary["damaged"], "The audit trail is broken": summary.get("audit_problem")}
+    return " ".join(f"{what}: {found}." for what, found in flaws.items() if found)
+
+
+def _tidy_up_on_sigterm() -> None:
+    """By default it would end the process on the spot, and leave a half-written file."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 @app.command()
@@ -87,11 +125,12 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Bring a backup up on this box. Stop the daemon first."""
-    from retinagate.daemon.restoring import Replaced, restore_box
+    from retinagate.config.loading import find_config
+    from retinagate.daemon.restoring import Replaced, config_for, restore_box, restore_config
     from retinagate.storage.backup import Backup
 
-    config = current_config()
-
+    _tidy_up_on_sigterm()
+    config_file = find_config(global_options.config).absolute()
     admitted: list[str] = []
 
     def agree(old: Replaced | None, admits: list[str]) -> None:
@@ -109,9 +148,15 @@ def restore(
 
     with open_for_reading(file) as source:
         saved = Backup(source, read_passphrase(passphrase_file))
+        config = config_for(saved, config_file)
         if saved.summary.device_id != config.device_id:
             tell(f"This box is {config.device_id}: topics and limits to doors go by that name.")
         restore_box(config, saved, agree, replace=replace)
+    try:
+        if written := restore_config(saved, config_file, config.state_dir):
+            tell(f"The backup's config is now in {written}.")
+    except (RetinagateError, OSError) as error:  # the daemon's user may not write beside the config
+        tell(f"The store is restored, but the backup's config is not: {error}")
     text = f"Restored the backup of {saved.summary.time}. People: {saved.summary.people}."
     report(asdict(saved.summary) | {"admits": admitted}, as_json, text)
 

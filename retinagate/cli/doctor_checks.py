@@ -96,6 +96,11 @@ class Checks:
             raise Concern(
                 f"{self._path} holds a password, and anyone may read it.", f"chmod o-r {self._path}"
             )
+        if self._config.terminal.services and self._config.drives_a_lock:
+            raise Concern(
+                "This box drives a relay, so it serves no logins.",
+                "Remove [terminal], and the helper's line from /etc/pam.d.",
+            )
         return f"{self._path}, for the door {self._config.device_id}."
 
     def daemon(self) -> str:
@@ -136,6 +141,12 @@ class Checks:
             for path in (self._config.state_dir, *self._config.state_dir.glob("store.db*")):
                 if not os.access(path, os.R_OK | os.W_OK, effective_ids=True):
                     raise RetinagateError(f"The daemon's user cannot write {path}. Give it back with chown.")
+        if ambiguous := report["ambiguous_schedules"]:
+            weeks = " ".join(f"{name}: {week}." for name, week in ambiguous.items())
+            raise Concern(
+                f"These schedules may admit at other hours than were meant. {weeks}",
+                "Write each again with `users set NAME --schedule`.",
+            )
         return f"The key opens it, and it can be written. People: {report['people']}, all intact."
 
     def model(self) -> str:
@@ -171,11 +182,10 @@ class Checks:
 
     def clock(self) -> str:
         signals = ClockSignals(self._config.clock)
-        if signals.synchronized():
-            return "Synchronised."
-        if signals.battery_backed() and self._clock_trusted is not False:
-            return "Battery-backed."
-        cause = "It is behind the audit trail" if signals.battery_backed() else "It is not synchronised"
+        source = "Synchronised." if signals.synchronized() else signals.battery_backed() and "Battery-backed."
+        if source and self._clock_trusted is not False:
+            return source
+        cause = "It is behind the audit trail" if source else "It is not synchronised"
         raise Concern(
             f"{cause}, so people with dates or a schedule are denied.",
             "Run `timedatectl set-ntp true`, or fit a battery-backed clock and set it.",

@@ -31,7 +31,9 @@ def enroll(
     consent: Annotated[
         bool, typer.Option("--consent", help="The person has agreed; this is recorded.")
     ] = False,
-    add_eye: Annotated[bool, typer.Option("--add-eye", help="Add to someone who is enrolled.")] = False,
+    add_eye: Annotated[
+        bool, typer.Option("--add-eye", help="Add an enrolled person's other eye, or more captures.")
+    ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace the templates of both eyes.")] = False,
     captures: Annotated[int, typer.Option(help="How many to take from the camera.")] = 3,
     timeout: Timeout = 60,
@@ -40,6 +42,7 @@ def enroll(
     schedule: options.Schedule = None,
     account: options.Account = None,
     doors: options.Doors = None,
+    yes: options.Yes = False,
     as_json: Json = False,
 ) -> None:
     """Enrol a person's eye. A running door admits them at once."""
@@ -51,6 +54,7 @@ def enroll(
         images or [],
         "eyes.enroll",
         name=name,
+        confirm=lambda question: options.confirm(question, yes),
         consent=consent,
         mode="add_eye" if add_eye else "replace" if replace else "new",
         captures=captures,
@@ -71,6 +75,8 @@ def enroll(
     text += " The test capture matched." * person["tested"] + " They are still disabled." * (
         not person["enabled"]
     )
+    if person.get("week"):
+        text += f" The week: {person['week']}."
     report(person, as_json, text)
     warn_if_expired(person)
 

@@ -95,7 +95,7 @@ def _in_words(status: dict[str, Any]) -> dict[str, object]:
         "Daemon": status["state"] + ("" if uptime is None else f" for {_duration(uptime)}"),
         "Mode": status["mode"],
         "Lockdown": "ON" if status["lockdown"] else "off",
-        "Waiting": f"{wait} s, after failed attempts" if wait else None,
+        "Lockout": f"{wait} s, after failed attempts" if wait else None,
         "Door": status["door"],
         "Camera": camera["state"] + (f", {camera['fps']} frames/s" if camera["fps"] else ""),
         "People": status["people"],

@@ -173,6 +173,7 @@ def _report_person(person: dict[str, Any], as_json: bool) -> None:
         "Valid from": valid_from,
         "Valid until": valid_until,
         "Schedule": person["schedule"] or "always",
+        **({"Week": person["week"]} if person["week"] else {}),
         "Doors": _doors(person),
         "Account": person["account"],
         "Templates": person["templates"],

@@ -23,6 +23,7 @@ COLOURS = {
     "retry": "yellow",
     "hold_still": "yellow",
     "step_back": "yellow",
+    "login": "red",
     "lockdown": "red",
     "locked_out": "red",
     "out_of_service": "red",

@@ -198,6 +198,10 @@ class Config(Section):
     retention: RetentionConfig = RetentionConfig()
 
     @property
+    def drives_a_lock(self) -> bool:
+        return bool(self.door and self.door.relay)
+
+    @property
     def socket_path(self) -> Path:
         """The system's socket lies outside the private state folder, so that a login can reach it."""
         if self.control_socket:

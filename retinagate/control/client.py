@@ -6,7 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from retinagate.control.protocol import MAX_FILES, MAX_REQUEST_BYTES, NotPermitted, encode, short_address
+from retinagate.control.protocol import (
+    MAX_FILES,
+    MAX_REQUEST_BYTES,
+    YES,
+    NotPermitted,
+    encode,
+    nobody_to_ask,
+    short_address,
+)
 from retinagate.errors import RetinagateError, UnusableImage, UsageError
 
 
@@ -21,6 +29,7 @@ def call_daemon(
     *,
     files: Sequence[BinaryIO] = (),
     say: Callable[[str], None] = lambda text: None,
+    confirm: Callable[[str], None] = nobody_to_ask,
     timeout: float | None = None,
 ) -> Any:
     """Make one call and return its result. `timeout` bounds each silence of the daemon, in seconds."""
@@ -33,8 +42,12 @@ def call_daemon(
         connection_lines = connection.makefile("rb")
         with connection_lines:
             _send(connection, request, files)
-            while "say" in (message := _receive(connection_lines)):
-                say(message["say"])
+            while (message := _receive(connection_lines)).keys() & {"say", "ask"}:
+                if "say" in message:
+                    say(message["say"])
+                else:
+                    confirm(message["ask"])
+                    _send(connection, YES, ())
     if "error" in message:
         raise _error_from(message)
     return message["result"]

@@ -2,7 +2,8 @@
 
 A client sends one JSON line, `{"call": "group.function", "arguments": {...}}`, with any open files
 attached as descriptors. The answer is any number of `{"say": text}` lines, then `{"result": ...}` or
-`{"error": text, "exit_status": n}`.
+`{"error": text, "exit_status": n}`. In between, `{"ask": question}` waits for the line `yes`; a client that
+does not agree hangs up.
 """
 
 import json
@@ -18,10 +19,15 @@ from retinagate.errors import CallerGone, UsageError
 
 MAX_REQUEST_BYTES = 64 * 1024
 MAX_FILES = 16
+YES = b"yes\n"
 
 
 class NotPermitted(UsageError):
     """The caller may not make this call."""
+
+
+def nobody_to_ask(question: str) -> None:
+    raise UsageError(f"Nothing was changed, since nobody could be asked: {question}")
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Caller:
     files: Sequence[BinaryIO] = ()  # opened by the client, with the client's rights
     say: Callable[[str], None] = lambda text: None
     is_gone: Callable[[], bool] = lambda: False
+    confirm: Callable[[str], None] = nobody_to_ask  # returns only if the caller agrees
 
     @property
     def actor(self) -> str:

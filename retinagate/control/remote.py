@@ -23,6 +23,7 @@ from retinagate.mqtt.requests import (
 )
 from retinagate.mqtt.topics import encode, topic
 from retinagate.site.revocations import disable_all_named
+from retinagate.storage.errors import StoreError
 
 ACTOR = "mqtt"
 UNKNOWN = "unknown"  # stands for every other name, in the rate limit and the audit trail
@@ -62,9 +63,8 @@ class RequestHandler:
             if self._is_retained(message):
                 raise RequestRefused("retained", "A request must not be retained.")
             request = parse_request(name, message.payload, datetime.now(UTC))
-            with self._store.health.watching():
-                if not self._store.first_use(request.id):
-                    raise RequestRefused("repeated", "A request with this id was seen before.")
+            if self._is_repeated(request):
+                raise RequestRefused("repeated", "A request with this id was seen before.")
             if name == "disable" and self._store.people.id_of(request.user or "") is None:
                 raise RequestRefused("unknown_user", "Nobody is enrolled under that name.")
         except RequestRefused as refusal:
@@ -73,6 +73,15 @@ class RequestHandler:
             )
             raise
         return request
+
+    def _is_repeated(self, request: Request) -> bool:
+        try:
+            with self._store.health.watching():
+                return not self._store.first_use(request.id)
+        except StoreError:
+            if request.name == "lockdown":  # it needs no disk, and to repeat it lets nobody in
+                return False
+            raise
 
     def _is_retained(self, message: Message) -> bool:
         """MQTT 3.1.1 clears the flag for a client that is subscribed already, so ask the broker."""
@@ -87,7 +96,7 @@ class RequestHandler:
     def _carry_out(self, request: Request) -> Mapping[str, object]:
         gate, user = self._service.gate, request.user or ""
         person_id = self._store.people.id_of(user)
-        self._store.record(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
+        self._store.health.note(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
         match request.name:
             case "verify":
                 return make_claim(self._service, user, ACTOR)

@@ -14,12 +14,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from retinagate.control.protocol import MAX_FILES, MAX_REQUEST_BYTES, Caller, encode, short_address
+from retinagate.control.protocol import MAX_FILES, MAX_REQUEST_BYTES, YES, Caller, encode, short_address
 from retinagate.errors import CallerGone, RetinagateError, UsageError
 
 log = logging.getLogger(__name__)
 
 REQUEST_SECONDS = 3.0  # for the whole request to arrive
+QUESTION_SECONDS = 300.0  # for a person to answer
 ANSWER_SECONDS = 30.0  # for the client to take one line
 # Counted apart, so that other users cannot crowd the operator out.
 TRUSTED_CLIENTS = 64
@@ -87,6 +88,7 @@ class ControlServer:
                     files,
                     say=lambda text: _send(connection, {"say": text}),
                     is_gone=lambda: _has_hung_up(connection),
+                    confirm=lambda question: _confirm(connection, question),
                 )
                 return {"result": self._handler(caller, name, arguments)}
         except RetinagateError as error:
@@ -139,6 +141,15 @@ def _send(connection: socket.socket, message: dict[str, Any]) -> None:
         connection.sendall(encode(message))
     except OSError:
         raise CallerGone("The client stopped listening.") from None
+
+
+def _confirm(connection: socket.socket, question: str) -> None:
+    _send(connection, {"ask": question})
+    connection.settimeout(QUESTION_SECONDS)
+    with suppress(OSError):
+        if connection.recv(len(YES)) == YES:
+            return
+    raise UsageError(f"Nothing was changed: nobody agreed within {QUESTION_SECONDS:.0f} s.")
 
 
 def _has_hung_up(connection: socket.socket) -> bool:

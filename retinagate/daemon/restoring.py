@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from retinagate.config.loading import load_config, parse_config
 from retinagate.config.schema import Config
 from retinagate.daemon.setup import set_up
 from retinagate.errors import RetinagateError, UsageError
@@ -14,7 +15,7 @@ from retinagate.site.station.restoring import after_restore
 from retinagate.storage.backup import Backup, admitted
 from retinagate.storage.database import hold_folder
 from retinagate.storage.errors import StoreBusy
-from retinagate.storage.files import make_private_folder
+from retinagate.storage.files import make_private_folder, private_file
 from retinagate.storage.keys import create_key_file, key_source, read_key
 from retinagate.storage.store import Store
 
@@ -55,6 +56,27 @@ def restore_box(
     except StoreBusy:
         raise UsageError("The daemon is running. Stop it, then restore.") from None
     set_up(config)  # the spool, on a box that never ran `init`
+
+
+def config_for(backup: Backup, path: Path) -> Config:
+    """The box's own config or, if it has none, the backup's."""
+    if path.exists() or backup.config is None:
+        return load_config(path)
+    return parse_config(backup.config, path.parent)
+
+
+def restore_config(backup: Backup, path: Path, state_dir: Path) -> Path | None:
+    """Beside a config that differs, since this box may be wired otherwise. Returns what it wrote."""
+    if backup.config is None:
+        return None
+    if path.exists():
+        if path.read_bytes().decode("utf-8-sig") == backup.config:
+            return None
+        path = path.with_name(f"{path.name}.from-backup")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with private_file(path, owner_of=state_dir, replace=True) as file:
+        file.write(backup.config.encode())
+    return path
 
 
 def _what_is_here(state_dir: Path, key_file: Path, opened: ExitStack) -> tuple[Store | None, Replaced | None]:

@@ -4,10 +4,11 @@ import ctypes
 import gc
 import logging
 import os
+import resource
 import signal
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 
 from retinagate.access.audit import Event, Kind
@@ -27,7 +28,7 @@ from retinagate.hardware.gpio.contact import DoorEvent
 from retinagate.mqtt.reporter import Reporter
 from retinagate.mqtt.topics import topic
 from retinagate.recognition.lens import LensWatch
-from retinagate.storage.errors import StoreBusy
+from retinagate.storage.errors import StoreBusy, StoreError
 from retinagate.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ LOCK_WAIT = 3.0  # s for a command that holds the store to end
 LOADING = 0.02  # s to a person that systemd is asked to allow a slow board for the gallery
 STOP_LIMIT = 10.0  # s for an orderly stop
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+LOCK_PAGES_IN_USE = 1 | 2 | 4  # MCL_CURRENT, MCL_FUTURE and MCL_ONFAULT
 
 # Left alone, glibc keeps a heap for each thread, each as large as the largest picture that it has seen.
 MALLOC_OPTIONS = {
@@ -76,7 +78,7 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
     def on_door_event(event: DoorEvent) -> None:
         news.set()
         if event not in ("opened", "closed"):
-            store.health.note(Event(Kind.DOOR, reason=event))
+            store.health.note_later(Event(Kind.DOOR, reason=event))
 
     lines = None
     if config.door:
@@ -92,6 +94,7 @@ def _start(
 ) -> None:
     """`started` undoes each step, the last one first."""
     config, store, lifecycle = service.config, service.store, service.lifecycle
+    started.callback(_save_what_waits, service)
     if devices.lines:  # first, so that the relay is held inactive from the outset
         supervisor.start_part("door lines", devices.lines, started)
     control = ControlServer(config.socket_path, partial(dispatch, service))
@@ -102,6 +105,7 @@ def _start(
         notify_systemd(f"EXTEND_TIMEOUT_USEC={round((60 + allowance) * 1e6)}")
     matcher = service.matcher()  # most of the start
     ctypes.CDLL(None).malloc_trim(0)  # a growing index leaves holes in the heap: 40 MB at 100,000 templates
+    _stay_out_of_swap()  # only now: locked pages cannot be trimmed
     loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, devices.lens)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
@@ -123,6 +127,22 @@ def _start(
     supervisor.start("site", partial(service.site.run, lifecycle.stopping))
     notify_systemd("READY=1")
     log.info("Ready. People: %d. Camera: %s", len(store.people), config.camera.label)
+
+
+def _save_what_waits(service: Service) -> None:
+    service.store.health.catch_up()
+    with suppress(StoreError):
+        service.gate.save_state()
+
+
+def _stay_out_of_swap() -> None:
+    """The unit's MemorySwapMax= does nothing without the memory cgroup, as on a Raspberry Pi.
+
+    Under a limit on locked memory an allocation would fail instead, so the unit lifts that limit.
+    """
+    unlimited = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
+    if unlimited and ctypes.CDLL(None).mlockall(LOCK_PAGES_IN_USE):
+        log.warning("Cannot lock the daemon's memory, so the key and pictures may reach swap")
 
 
 def _begin_stopping(lifecycle: Lifecycle) -> None:

@@ -41,14 +41,15 @@ class Upkeep:
     def __init__(self, service: Service, loop: DoorLoop) -> None:
         self._service, self._loop = service, loop
         self._maintenance = Timer(MAINTENANCE)
+        self._unfinished = False
 
     def step(self) -> None:
         service, store = self._service, self._service.store
-        store.health.recover()
+        store.health.catch_up()
         self._loop.inspect_lens()
         with suppress(StoreError), store.health.watching():
-            service.gate.forget_served_wait()
-            if self._maintenance.due():
+            service.gate.save_state()
+            if self._maintenance.due() or self._unfinished:
                 time.tzset()  # the box's time zone may have been changed
-                store.maintain(service.now(), service.config.retention)
+                self._unfinished = store.maintain(service.now(), service.config.retention)
         service.lifecycle.stopping.wait(ROUND)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -29,6 +30,10 @@ log = logging.getLogger(__name__)
 
 REMEMBERED_LATENCIES = 1000
 PERCENTILES = (50, 95, 99)
+UNSAVED_LOCKDOWN = (
+    "A running daemon is in lockdown all the same, and stores that as soon as it can. "
+    "If it stops before then, or is not running, give the command again"
+)
 
 
 class Tally:
@@ -40,7 +45,7 @@ class Tally:
         self._latencies: deque[float] = deque(maxlen=REMEMBERED_LATENCIES)
 
     def add(self, decision: Decision, seconds: float | None) -> None:
-        if seconds is not None:
+        if seconds is not None and decision.reason is not Reason.STALE_IMAGE:  # its age is not the door's
             self._latencies.append(seconds)
         self.counts[decision.outcome] += 1
         self.last = decision
@@ -68,11 +73,16 @@ class Gate:
         self._lines, self._publish = lines, publish
         self._lock = threading.RLock()  # a lockdown comes wholly before or wholly after a grant's pulse
         self._lockout = Lockout(store.failures, time.monotonic())
+        self._unsaved_lockdown: tuple[str, datetime] | None = None  # by whom and when
         self.display = Display(lines.show if lines else lambda signal: None)
         self.tally = Tally()
 
+    @property
+    def lockdown(self) -> bool:
+        return self._unsaved_lockdown is not None or self._store.lockdown
+
     def door_state(self) -> DoorState:
-        return DoorState(self._device_id, self._store.lockdown, self._in_service(), self.wait_remaining > 0)
+        return DoorState(self._device_id, self.lockdown, self._in_service(), self.wait_remaining > 0)
 
     def visit(self, record: PersonRecord) -> Visit:
         return Visit(record.person, self._now(), record.disabled_here, record.awaiting_update)
@@ -93,9 +103,10 @@ class Gate:
         with self._lock:
             if finding.reason is Reason.MATCH and time.monotonic() > deadline:
                 finding = replace(finding, reason=Reason.STALE_IMAGE, person_id=None)
-            decision = self.judge(finding, Kind.DECISION, actor)
-            if decision.outcome is Outcome.GRANTED and (fault := self._unlock(deadline)):
-                decision = self.judge(Finding(fault), Kind.DECISION, actor)
+            with self._store.database.lock:  # nobody reads of a grant before the relay has followed it
+                decision = self.judge(finding, Kind.DECISION, actor)
+                if decision.outcome is Outcome.GRANTED and (fault := self._unlock(deadline)):
+                    decision = self._withdraw(decision, fault, actor)
             self._publish(decision.to_json())
             self.tally.add(decision, None if taken is None else time.monotonic() - taken)
             self.display.announce(decision)
@@ -111,8 +122,10 @@ class Gate:
                 with self._store.health.watching(), self._store.transaction():
                     decision = self._apply_policy(finding)
                     lockout = self._lockout.after(finding.reason, time.monotonic())
-                    event = Event(kind, decision.outcome, decision.reason, decision.person_id, actor, detail)
-                    self._store.record(replace(event, id=decision.id), finding.pictures)
+                    event = _event(kind, decision, actor, detail)
+                    if finding.claimed and not decision.person_id:
+                        event = replace(event, person_id=finding.claimed, detail=detail or "claimed")
+                    self._store.record(event, finding.pictures)
                     self._store.set_failures(lockout.failures)
             except StoreError:
                 return Decision(Reason.STORE_FAULT, datetime.now(UTC))
@@ -120,16 +133,43 @@ class Gate:
             return decision
 
     def set_lockdown(self, on: bool, actor: str) -> None:
+        """A lockdown begins whether or not the disk takes it, and ends only if the disk takes that."""
         with self._lock, self._store.health.watching():
-            if on and self._lines:
-                self._lines.lock()
-            self._store.set_lockdown(on, actor)
+            if not on:
+                self._save_lockdown()
+                self._store.set_lockdown(False, actor)
+                return
+            self._unsaved_lockdown = actor, datetime.now(UTC)
+            if self._lines:
+                with suppress(RetinagateError):  # a relay that fails is released
+                    self._lines.lock()
+            try:
+                self._save_lockdown()
+            except StoreError as error:
+                raise StoreError(f"{error}. {UNSAVED_LOCKDOWN}") from None
 
-    def forget_served_wait(self) -> None:
-        """Or else a restart would impose it again."""
+    def save_state(self) -> None:
+        """Or else a restart would forget a lockdown, or impose a lockout that was served."""
         with self._lock:
+            self._save_lockdown()
             self._lockout = self._lockout.at(time.monotonic())
             self._store.set_failures(self._lockout.failures)
+
+    def _save_lockdown(self) -> None:
+        if self._unsaved_lockdown:
+            self._store.set_lockdown(True, *self._unsaved_lockdown)
+            self._unsaved_lockdown = None
+
+    def _withdraw(self, grant: Decision, fault: Reason, actor: str | None) -> Decision:
+        """The grant was audited, but the door did not open."""
+        decision = replace(grant, reason=fault)
+        event = _event(Kind.DECISION, decision, actor)
+        try:
+            with self._store.health.watching():
+                self._store.audit.correct_last(event, decision.time)
+        except StoreError:
+            self._store.health.note_later(event)
+        return decision
 
     def _apply_policy(self, finding: Finding) -> Decision:
         now, people = datetime.now(UTC), self._store.people
@@ -149,3 +189,7 @@ class Gate:
             log.error("The relay failed: %s", error)
             return Reason.RELAY_FAULT
         return None
+
+
+def _event(kind: Kind, decision: Decision, actor: str | None, detail: str | None = None) -> Event:
+    return Event(kind, decision.outcome, decision.reason, decision.person_id, actor, detail, decision.id)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import deque
+from dataclasses import replace
 
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
@@ -70,17 +71,18 @@ class DoorLoop:
     def _judge(self, frame: Frame) -> None:
         """From a frame to a decision."""
         if probe := self._attempts.follow(frame):
+            self._claim = self._claim or self._claims.take(time.monotonic())
             found = self._gate.barrier(probe.picture) or self._match(probe)
             self._attempts.note(found)
         if finding := self._attempts.finding_after(frame):
-            self._gate.decide(finding, taken=frame.taken)
+            claimed = self._claim.person_id if self._claim else None
+            self._gate.decide(replace(finding, claimed=claimed), taken=frame.taken)
             self._crashes = 0
             if self._attempts.template:
                 self._decided.append(self._attempts.template)
 
     def _match(self, probe: Probe) -> str | Reason | None:
-        now = time.monotonic()
-        claim = self._claim = self._claim or self._claims.take(now)
+        claim, now = self._claim, time.monotonic()
         if claim is None:
             return (
                 Reason.NO_CLAIM if self._needs_claim else self._matcher.identify(probe.template, probe.frames)
@@ -139,7 +141,7 @@ class DoorLoop:
         if self._store_health.problem:
             return display.STORE_FAULT
         if lent:
-            return display.LENT
+            return self._shared.notice
         if self._attempts.undecided:
             return display.HOLD_STILL
         if barrier := self._gate.barrier():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from retinagate.door.display import LENT, State
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.frame import Camera
 
@@ -17,6 +18,7 @@ class SharedCamera:
 
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
+        self.notice = LENT  # what the door shows while the camera is lent
         self._turn = threading.Lock()  # held by the one borrower, from its asking to its return
         self._changed = threading.Condition()
         self._asked = self._lent = self._interrupting = False
@@ -30,7 +32,9 @@ class SharedCamera:
             return not self._lent
 
     @contextmanager
-    def borrow(self, timeout: float, say: Callable[[str], None], interrupt: bool) -> Iterator[Camera]:
+    def borrow(
+        self, timeout: float, say: Callable[[str], None], interrupt: bool, notice: State = LENT
+    ) -> Iterator[Camera]:
         """With `interrupt` the door drops its attempt. That is for aiming, never for judging an eye."""
         deadline = time.monotonic() + timeout
 
@@ -46,7 +50,7 @@ class SharedCamera:
             "Another command is using the camera.",
         )
         try:
-            self._interrupting = interrupt
+            self._interrupting, self.notice = interrupt, notice
             wait(self._ask_door, "Step back from the camera first.", "Someone stayed in front of the camera.")
             try:
                 yield self.camera

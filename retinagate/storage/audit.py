@@ -23,7 +23,8 @@ MAX_FIELD_LENGTH = 300  # characters; with the bound on records, this bounds the
 
 @dataclass
 class _Run:
-    began: float
+    began: float  # monotonic s
+    last: datetime
     repeats: int = 0
 
 
@@ -37,19 +38,28 @@ class AuditTrail:
         self._delivered: int = ledger.get("audit_delivered", 0)
         self._watchers: list[Callable[[], object]] = []
 
-    def append(self, event: Event) -> None:
-        """The first of a run of like faults is written at once, and the rest later as one counted record."""
-        like = replace(event, id=None)
+    def append(self, event: Event, at: datetime | None = None) -> None:
+        """The first of a run of like faults is written at once, and the rest later as one counted record.
+
+        `at` is when it happened, if that was not just now.
+        """
+        like, at = replace(event, id=None), at or datetime.now(UTC)
         with self._database.lock:
             run = self._runs.get(like)
             if run and time.monotonic() - run.began < COALESCING_WINDOW:
-                run.repeats += 1
+                run.repeats, run.last = run.repeats + 1, at
                 return
         with self._database.transaction():
             self.flush(everything=not event.coalesces)
-            self._write(event, 1)
+            self._write(event, 1, at)
             if event.coalesces:
-                self._runs[like] = _Run(time.monotonic())
+                self._runs[like] = _Run(time.monotonic(), at)
+
+    def correct_last(self, event: Event, at: datetime) -> None:
+        """Only for a caller that has held the database's lock since it appended: nobody has read that."""
+        with self._database.transaction():
+            self.chain.step_back()
+            self._write(event, 1, at)
 
     def flush(self, *, everything: bool) -> None:
         """Write the counts of runs that are over, and how far delivery has come."""
@@ -59,7 +69,7 @@ class AuditTrail:
             for event, run in list(self._runs.items()):
                 if everything or time.monotonic() - run.began >= COALESCING_WINDOW:
                     if run.repeats:
-                        self._write(event, run.repeats)
+                        self._write(event, run.repeats, run.last)
                     del self._runs[event]
             if self._delivered != self._ledger.get("audit_delivered", 0):
                 self._ledger.set("audit_delivered", self._delivered)
@@ -140,8 +150,8 @@ class AuditTrail:
             self._runs = self._runs_before
         self._runs_before = None
 
-    def _write(self, event: Event, count: int) -> None:
-        now = iso(datetime.now(UTC))
+    def _write(self, event: Event, count: int, at: datetime) -> None:
+        now = iso(at)
         fields = (text and _storable(text) for text in astuple(event))
         self.chain.append((now, int(self._ledger.get("running_time", 0)), count, *fields))
         self._ledger.set("latest_time", max(now, self._ledger.get("latest_time", now)))

@@ -1,8 +1,10 @@
-"""A backup is a summary, the store's secret, and every row of one snapshot, all under a passphrase."""
+"""A backup is a summary, the config, the store's secret and every row of a snapshot, under a passphrase."""
 
 import json
+import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -34,22 +36,28 @@ class Summary:
     damaged: int
     lockdown: bool
     in_site: bool = False
+    audit_problem: str | None = None
 
 
-def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) -> Summary:
+def write_backup(
+    store: Store, file: BinaryIO, passphrase: str, device_id: str, config: str | None = None
+) -> Summary:
     with store.snapshot() as snapshot:
         now = datetime.now(UTC)
+        if damaged := snapshot.people.check():
+            store.people.check()  # so that the status and the audit trail have it too
         summary = Summary(
             time=iso(now),
             device_id=device_id,
             store_format=schema.FORMAT,
             people=len(snapshot.people),
             admits=admitted(snapshot, now),
-            damaged=len(snapshot.people.damaged | store.people.damaged),
+            damaged=len(damaged),
             lockdown=snapshot.lockdown,
             in_site=bool(snapshot.ledger.get("site")),
+            audit_problem=snapshot.audit.verify().problem,
         )
-        write_frames(file, _KIND, passphrase, _frames(snapshot, summary))
+        write_frames(file, _KIND, passphrase, _frames(snapshot, summary, config))
     return summary
 
 
@@ -59,8 +67,8 @@ def admitted(store: Store, now: datetime) -> list[str]:
     return [each.name for each in allowed if each.enabled and each.id not in expired]
 
 
-def _frames(snapshot: Store, summary: Summary) -> Iterator[bytes]:
-    yield pack([encode(asdict(summary)), snapshot.secret])
+def _frames(snapshot: Store, summary: Summary, config: str | None) -> Iterator[bytes]:
+    yield pack([encode(asdict(summary) | {"config": config}), snapshot.secret])
     for table in _TABLES:
         query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
         last, columns, blobs, size = -(2**63), [], [], 0
@@ -86,8 +94,26 @@ class Backup:
             if json.loads(fields)["store_format"] > schema.FORMAT:
                 raise UnreadableFile("this backup is from a newer version of retinagate; upgrade to read it")
             self.summary = TypeAdapter(Summary).validate_json(fields, strict=True)
+            self.config: str | None = TypeAdapter(str | None).validate_python(
+                json.loads(fields).get("config")
+            )
         except (ValueError, TypeError, LookupError, StopIteration):
             raise UnreadableFile("the backup is damaged") from None
+
+    def has_same_store(self, other: "Backup") -> bool:
+        """A restore hands a store's secret on, and `init` makes a new one."""
+        return self._secret == other._secret
+
+    def check(self) -> Summary:
+        """Reads every row as a restore would. The scratch copy is given no key, so nothing opens it."""
+        with (
+            tempfile.TemporaryDirectory(prefix="retinagate-") as folder,
+            closing(Database.create(Path(folder, "check.db"))) as database,
+        ):
+            self._fill(database)
+            store = Store(database, self._secret)
+            problem = store.audit.verify().problem
+            return replace(self.summary, damaged=len(store.people.check()), audit_problem=problem)
 
     def restore(
         self, state_dir: Path, key: bytes, prepare: Callable[[Store], None], replaced: Store | None = None

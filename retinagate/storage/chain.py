@@ -48,6 +48,11 @@ class Chain:
         )
         self._ledger.set("audit_head", (head + 1, mac.hex()))
 
+    def step_back(self) -> None:
+        """The next row takes the place of the newest."""
+        link = self._database.value("SELECT link FROM audit WHERE sequence = ?", self.head)
+        self._ledger.set("audit_head", (self.head - 1, link[:_MAC_BYTES].hex()))
+
     def is_authentic(self, row: Sequence[Any]) -> bool:
         return hmac.compare_digest(row[-1][_MAC_BYTES:], self._mac(row[:-1], row[-1][:_MAC_BYTES]))
 
@@ -87,23 +92,26 @@ class Chain:
             return ChainReport(expected - start - 1, f"record {expected} is missing")
         return ChainReport(head - start, None if previous == head_mac else f"record {head} was altered")
 
-    def prune(self, keep: int, older_than: float) -> None:
-        """Drop the oldest records: those past a count, and those written by a running time in seconds."""
-        while True:
-            with self._database.transaction():
-                last, surplus = None, self.head - keep
-                for row in self.rows(self.anchor):
-                    if row[0] > surplus and row[2] > older_than:
-                        break
-                    # An edited age must not get evidence pruned.
-                    last = row if self.is_authentic(row) else last
-                    if last and last[0] >= self.anchor + _BATCH:
-                        break
-                if last is None:
-                    return
-                self._database.execute("DELETE FROM audit WHERE sequence <= ?", last[0])
-                self._ledger.set("audit_anchor", (last[0], last[-1][_MAC_BYTES:].hex()))
-                self._database.scrub_after_commit()
+    def prune(self, keep: int, older_than: float) -> bool:
+        """Drop a batch of the oldest records: those past a count, or written by a running time in seconds.
+
+        Returns True if the batch was full.
+        """
+        with self._database.transaction():
+            last, surplus, full = None, self.head - keep, self.anchor + _BATCH
+            for row in self.rows(self.anchor):
+                if row[0] > surplus and row[2] > older_than:
+                    break
+                # An edited age must not get evidence pruned.
+                last = row if self.is_authentic(row) else last
+                if last and last[0] >= full:
+                    break
+            if last is None:
+                return False
+            self._database.execute("DELETE FROM audit WHERE sequence <= ?", last[0])
+            self._ledger.set("audit_anchor", (last[0], last[-1][_MAC_BYTES:].hex()))
+            self._database.scrub_after_commit()
+            return self.anchor >= full
 
     def _end(self, name: str) -> tuple[int, bytes]:
         sequence, mac = self._ledger.get(name, _START)

@@ -12,7 +12,7 @@ from typing import Any, Self
 from retinagate.errors import UsageError
 from retinagate.storage import schema
 from retinagate.storage.errors import DamagedStore, StoreBusy, StoreError, StoreUnwritable
-from retinagate.storage.files import private_file
+from retinagate.storage.files import erase, overwrite, private_file
 
 _BUSY_TIMEOUT = 1000  # ms; only a foreign tool can make the store's owner wait
 _DISK_TROUBLE = ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY", "LOCKED", "PERM", "NOMEM", "PROTOCOL")
@@ -20,8 +20,10 @@ _PRAGMAS = (
     "synchronous = FULL",  # a revocation must survive a power cut
     "secure_delete = ON",
     "temp_store = MEMORY",
-    "journal_size_limit = 8388608",  # bytes
+    "journal_size_limit = -1",  # SQLite would free the log's blocks as they are; `scrub` shortens it
 )
+_LONGEST_LOG = 8 * 2**20  # bytes
+_LOG_HEADER = 32  # bytes
 
 
 @contextmanager
@@ -45,12 +47,13 @@ def hold_folder(state_dir: Path) -> Iterator[None]:
 
 def remove_database(path: Path, *, journal_only: bool = False) -> None:
     for suffix in ("-wal", "-shm", "-journal") if journal_only else ("-wal", "-shm", "-journal", ""):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+        erase(path.with_name(path.name + suffix))
 
 
 class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
+        self._log = path.with_name(f"{path.name}-wal")
         self.lock = threading.RLock()
         self.before_commit: list[Callable[[], None]] = []
         self.on_end: list[Callable[[bool], None]] = []  # told, under the lock, whether it was committed
@@ -67,6 +70,7 @@ class Database:
         with private_file(path, owner_of=path.parent):
             pass  # SQLite gives its other files the mode and owner of this one
         database = cls(path)
+        database.rows("PRAGMA journal_mode = MEMORY")  # a journal file would leave rows in freed blocks
         with database.transaction():
             for statement in schema.STATEMENTS:
                 database.execute(statement)
@@ -135,18 +139,29 @@ class Database:
 
     def scrub(self) -> None:
         """Empty the write-ahead log, where deleted bytes linger. A running backup defers this to its end."""
-        with self.lock, suppress(StoreError):
-            if self._scrub_due:
+        with self.lock, suppress(StoreError, OSError):
+            if not self._read_only and (self._scrub_due or self._log.stat().st_size > _LONGEST_LOG):
                 self.rows("PRAGMA busy_timeout = 0")
                 try:
-                    self._scrub_due = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
+                    self._scrub_due = not self._wipe_log()
                 finally:
                     self.rows(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT}")
 
     def close(self) -> None:
         with self.lock:
-            self._closed = True
             self._disconnect()
+            self._closed = True
+
+    def _wipe_log(self) -> bool:
+        """False while a reader still needs it."""
+        if self.value("PRAGMA wal_checkpoint(RESTART)"):
+            return False
+        with suppress(FileNotFoundError), self._log.open("r+b") as log:
+            if size := os.fstat(log.fileno()).st_size:
+                # The header first: after a power cut, half a log would be replayed over newer pages.
+                overwrite(log, _LOG_HEADER)
+                overwrite(log, size)
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _connect(self) -> sqlite3.Connection:
         if self._closed:
@@ -166,6 +181,8 @@ class Database:
 
     def _disconnect(self) -> None:
         if self._connection is not None:
+            self._scrub_due = True  # SQLite deletes the log, whose rows may be anyone's who is removed later
+            self.scrub()
             self._connection.close()
             self._connection = None
 

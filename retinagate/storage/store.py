@@ -15,7 +15,7 @@ from retinagate.storage.audit import AuditTrail
 from retinagate.storage.database import Database, hold_folder, remove_database
 from retinagate.storage.directory import Directory
 from retinagate.storage.errors import DamagedStore, StoreError, StoreUnwritable
-from retinagate.storage.files import make_private_folder, move_into_place
+from retinagate.storage.files import make_private_folder, move_into_place, wiping
 from retinagate.storage.health import StoreHealth
 from retinagate.storage.ledger import Ledger
 from retinagate.storage.people import People
@@ -27,6 +27,7 @@ DRAFT_NAME = "store.db.part"
 
 DAY = 86_400  # seconds
 _LONGEST_STEP = 3600.0  # seconds between two rounds of upkeep that count as time run
+_ERASED_AT_ONCE = 5  # people in one round of upkeep; each takes several writes to the disk
 
 
 class Store:
@@ -135,10 +136,10 @@ class Store:
     def lockdown(self) -> bool:
         return bool(self.ledger.get("lockdown"))
 
-    def set_lockdown(self, on: bool, actor: str | None = None) -> None:
+    def set_lockdown(self, on: bool, actor: str | None = None, at: datetime | None = None) -> None:
         with self.transaction():
             self.ledger.set("lockdown", on)
-            self.audit.append(Event(Kind.LOCKDOWN, reason="on" if on else "off", actor=actor))
+            self.audit.append(Event(Kind.LOCKDOWN, reason="on" if on else "off", actor=actor), at)
 
     @property
     def failures(self) -> int:
@@ -172,8 +173,11 @@ class Store:
                 self.database.scrub_after_commit()
                 self.audit.append(Event(Kind.KEY_ROTATED, actor=actor))
 
-    def maintain(self, now: Now, retention: RetentionConfig) -> None:
-        """About once a minute. Retention counts running time, so no setting of the clock advances it."""
+    def maintain(self, now: Now, retention: RetentionConfig) -> bool:
+        """About once a minute. Each call erases only a little, and returns True if more is due.
+
+        Retention counts running time, so no setting of the clock advances it.
+        """
         step = 0.0 if self._maintained is None else min(now.monotonic - self._maintained, _LONGEST_STEP)
         self._maintained = now.monotonic
         with self.transaction():
@@ -181,24 +185,28 @@ class Store:
             self.ledger.set("running_time", running_time)
             self.audit.flush(everything=False)
             self._seen.prune()
-            # A clock that was once ahead must not discredit the right one for ever.
-            if now.trusted and now.wall < (self.audit.latest_time or now.wall):
+            # Forwards, so that a clock set back shows at an idle door too. Backwards, since a clock that
+            # was once ahead must not discredit the right one for ever.
+            if now.trusted:
                 self.ledger.set("latest_time", iso(now.wall))
-        self.audit.chain.prune(retention.audit_records, running_time - retention.audit_days * DAY)
+        more = self.audit.chain.prune(retention.audit_records, running_time - retention.audit_days * DAY)
         if now.trusted and self.people.is_writer:
-            self._erase_long_expired(now.wall, running_time, retention.expired_days * DAY)
+            more |= self._erase_long_expired(now.wall, running_time, retention.expired_days * DAY)
+        return more
 
-    def _erase_long_expired(self, now: datetime, running_time: float, limit: float) -> None:
+    def _erase_long_expired(self, now: datetime, running_time: float, limit: float) -> bool:
         """Note when each person is first seen expired, and erase those who stay so for `limit` seconds."""
         noted = self.ledger.document("expired") or {}  # if it is damaged, the count starts again
         expired = {each: noted.get(each, running_time) for each in self.people.expired(now)}
-        for person_id in [each for each, since in expired.items() if running_time - since >= limit]:
+        due = [each for each, since in expired.items() if running_time - since >= limit]
+        for person_id in due[:_ERASED_AT_ONCE]:
             del expired[person_id]
             with self.transaction():
                 if (entry := self.people.entry(person_id)) and entry.has_expired(now):
                     self.people.remove(person_id, "retention")
         if expired != noted:
             self.ledger.set_document("expired", expired)
+        return len(due) > _ERASED_AT_ONCE
 
 
 @contextmanager
@@ -209,6 +217,7 @@ def drafting(state_dir: Path) -> Iterator[Database]:
             yield database
             database.rows("PRAGMA journal_mode = WAL")  # last, or a restore would write each page twice
         remove_database(state_dir / FILE_NAME, journal_only=True)  # SQLite would replay it into the new file
-        move_into_place(state_dir / DRAFT_NAME, state_dir / FILE_NAME)
+        with wiping(state_dir / FILE_NAME):
+            move_into_place(state_dir / DRAFT_NAME, state_dir / FILE_NAME)
     finally:
         remove_database(state_dir / DRAFT_NAME)

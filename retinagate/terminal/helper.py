@@ -12,6 +12,7 @@ from pathlib import Path
 
 from retinagate.control.client import call_daemon
 from retinagate.errors import RetinagateError
+from retinagate.terminal.account import may_be_locked
 from retinagate.terminal.remote import may_be_remote
 
 GRACE = 2.0  # s past the daemon's own deadline
@@ -22,6 +23,8 @@ def authenticate(socket: Path, timeout: float) -> bool:
     if os.environ.get("PAM_TYPE") != "auth" or not account or not service:
         return False
     if may_be_remote(os.environ.get("PAM_RHOST", ""), os.environ.get("PAM_RUSER", "")):
+        return False
+    if may_be_locked(account):
         return False
     if not socket.is_absolute() or socket.parent.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         return False  # somebody else could answer in the daemon's place

@@ -8,6 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 REMOTE_SERVERS = (b"sshd", b"dropbear", b"mosh-server", b"in.telnetd", b"telnetd", b"xrdp", b"tailscaled")
+# These type into the local desktop, so they are no login's ancestors. The first is Raspberry Pi Connect.
+SCREEN_SHARERS = (b"rpi-connect", b"wayvnc", b"x11vnc", b"vncserver-x11", b"gnome-remote-de", b"krfb")
+PROCESSES = Path("/proc")
 REMOTE_MARKS = (b"SSH_CONNECTION=", b"SSH_CLIENT=")
 NO_LOGIN = 2**32 - 1  # the kernel's loginuid of a process that no login started
 ANY_STATE = -1  # also a closed session, whose programs may run on
@@ -18,6 +21,7 @@ def may_be_remote(remote_host: str, asking_user: str) -> bool:
     return (
         bool(remote_host)
         or any(map(_serves_remote_login, _ancestors()))
+        or any(map(_shares_the_screen, PROCESSES.glob("[0-9]*")))
         or _logind_has_remote_session(_callers(asking_user))
     )
 
@@ -38,6 +42,12 @@ def _serves_remote_login(process: Path) -> bool:
         return (process / "comm").read_bytes().startswith(REMOTE_SERVERS) or any(
             variable.startswith(REMOTE_MARKS) for variable in (process / "environ").read_bytes().split(b"\0")
         )
+    return False
+
+
+def _shares_the_screen(process: Path) -> bool:
+    with suppress(OSError):
+        return (process / "comm").read_bytes().startswith(SCREEN_SHARERS)
     return False
 
 

@@ -156,12 +156,47 @@ def test_schedules_as_people_write_them(text, open_at, shut_at):
     assert not any(map(allows, shut_at))
 
 
+AMBIGUOUS = [
+    *("8-18 mon-fri", "mon-fri; 8-18", "8-18; sat 9-13", "mon; tue 8-18", "mon-fri 8-18; sat"),
+    *("mon 9-5", "mon-fri 12:30-5", "mon 09:00-05:00", "mon 13-5", "mon 18-12", "mon 10-02"),
+    *("mon-fri 9-12,1-5", "mon 1-5", "mon 7-9", "mon 09:00-12:00,01:00-05:00"),
+    *("daily 8-18; sat 9-13", "sun 22-6; mon 05:00-09:00"),
+]
+
+
 @pytest.mark.parametrize(
-    "text", ["", ";", "mon 9-9", "mon 25-26", "mon 9:60-10", "t 9-17", "mon- 9-17", "8-18 mon-fri", "mon 9-5"]
+    "text", ["", ";", "mon 9-9", "mon 25-26", "mon 9:60-10", "t 9-17", "mon- 9-17", *AMBIGUOUS]
 )
 def test_a_schedule_that_could_be_misread_is_refused(text):
     with pytest.raises(UsageError, match="schedule"):
         Schedule.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "week"),
+    [
+        ("mon-fri 8-18; sat 9-13", "Mon-Fri 08:00-18:00; Sat 09:00-13:00; Sun no access"),
+        ("sun 22-6", "Mon 00:00-06:00; Tue-Sat no access; Sun 22:00-24:00"),
+        ("01:00-05:00,18:00-24:00", "Mon-Sun 01:00-05:00, 18:00-24:00"),
+        ("daily 18:00-08:00", "Mon-Sun 00:00-08:00, 18:00-24:00"),
+        ("7-19", "Mon-Sun 07:00-19:00"),
+    ],
+)
+def test_the_week_is_told_as_it_was_understood(text, week):
+    assert Schedule.parse(text).week == week
+
+
+@pytest.mark.parametrize(
+    ("text", "week"),
+    [
+        ("mon 12:30-5", "Mon 12:30-24:00; Tue 00:00-05:00; Wed-Sun no access"),
+        ("mon-fri 9-12,1-5", "Mon-Fri 01:00-05:00, 09:00-12:00; Sat-Sun no access"),
+        ("mon-fri; 8-18", "Mon-Fri 00:00-24:00; Sat-Sun 08:00-18:00"),
+    ],
+)
+def test_an_ambiguous_schedule_that_is_stored_keeps_its_meaning(text, week):
+    schedule = Person.from_json(ANN.to_json() | {"schedule": text}).schedule
+    assert schedule.doubt and schedule.week == week
 
 
 @seeded
@@ -204,10 +239,7 @@ def test_access_cannot_end_before_it_begins():
 def test_when_a_clock_is_trusted(synchronised, battery, trail_ahead, trusted):
     wall = datetime.now(UTC)
     latest = wall + trail_ahead * HOUR
-    assert (
-        clock_is_trusted(wall, synchronised=synchronised, battery_backed=battery, latest_record=latest)
-        == trusted
-    )
+    assert clock_is_trusted(wall, synchronised=synchronised, was_right=battery, latest_time=latest) == trusted
 
 
 @pytest.mark.parametrize("name", ["a/b+c#", "=SUM(A1)", 'O\'Neil "Jr"', "[red]x", "李雷", "क्\u200cष"])
@@ -267,6 +299,19 @@ def test_captures_are_one_eye_if_a_chain_of_matches_links_them():
         check(1, 2, 7, 8)
 
 
+def test_an_eye_that_matches_none_of_the_persons_is_asked_about_and_a_third_refused():
+    def question(mode, enrolled, new):
+        return enrolment.question_about_eye(
+            ANN, enrolment.Mode(mode), enrolled, [new], lambda one, other: abs(one - other) <= 1
+        )
+
+    assert question("add_eye", [1, 10], 11) is question("replace", [1, 10], 11) is None
+    assert ANN.id in question("add_eye", [1, 3, 2], 10)
+    assert "take the place" in question("replace", [1, 10], 20)
+    with pytest.raises(enrolment.EnrolmentRefused, match="two eyes"):
+        question("add_eye", [1, 10], 20)
+
+
 def test_an_eye_belongs_to_one_person():
     samples = [enrolment.Sample("a.jpg", 0)]
     enrolment.check_not_enrolled(samples, ANN, lambda _: ANN)
@@ -279,7 +324,7 @@ def test_an_eye_belongs_to_one_person():
     ("existing", "mode", "consent", "captures", "complaint"),
     [
         (None, "new", False, 2, "--consent"),
-        (ANN, "new", True, 2, "--add-eye or --replace"),
+        (ANN, "new", True, 2, "someone else.*--add-eye or --replace"),
         (None, "add_eye", True, 2, "leave out --add-eye"),
         (None, "new", True, 11, "not 11"),
     ],

@@ -1,5 +1,7 @@
 """What commands say when someone is, or is about to be, kept out."""
 
+import os
+import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -7,11 +9,12 @@ import pytest
 
 from retinagate.access.schedule import Schedule
 from retinagate.config.loading import load_config
-from retinagate.control.calls.health import UNTRUSTED_CLOCK, current_status
+from retinagate.control.calls.health import NO_BACKUP, UNTRUSTED_CLOCK, current_status
 from retinagate.daemon.wiring import build_service, open_store
 from retinagate.errors import RetinagateError
 from retinagate.site.state import DoorRole, save_role
 from tests.storage.helpers import enrol
+from tests.support.box import RETINAGATE
 
 DOOR = DoorRole("station", "front-door", 1, "00" * 32, "00" * 32, "00" * 32)
 
@@ -50,6 +53,38 @@ def test_an_untrusted_clock_is_a_problem_while_someone_has_time_limits(box):
         for schedule in (None, Schedule.parse("tue")):
             service.store.people.change(ada.id, schedule=schedule)
             assert (UNTRUSTED_CLOCK in current_status(service)["problems"]) == bool(schedule)
+
+
+def test_a_new_schedule_is_echoed_and_doctor_names_an_ambiguous_one(box):
+    with opened(box) as service:
+        enrol(service.store, "Ada", schedule=Schedule.read("mon-fri; 8-18"))
+        enrol(service.store, "Bea")
+    assert (
+        "Mon-Fri 08:00-18:00; Sat-Sun no"
+        in box.run("users", "set", "Bea", "--schedule", "weekdays 8-18").stdout
+    )
+    (store,) = [each for each in box.json("doctor")["checks"] if each["check"] == "store"]
+    assert store["result"] == "warning" and "Ada: Mon-Fri 00:00-24:00" in store["detail"]
+    assert "Bea" not in store["detail"]
+
+
+def test_having_no_backup_is_a_problem_once_someone_is_enrolled(box):
+    with opened(box) as service:
+        assert NO_BACKUP not in current_status(service)["problems"]
+        enrol(service.store, "Ada")
+        assert NO_BACKUP in current_status(service)["problems"]
+        service.store.note_backup()
+        assert NO_BACKUP not in current_status(service)["problems"]
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_does_not_read_as_no_match(unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run([*RETINAGATE, "--version"], stdout=writing, stderr=subprocess.PIPE, env=environment)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_a_bad_argument_is_refused_in_plain_words(box):

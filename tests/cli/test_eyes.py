@@ -29,6 +29,18 @@ def test_enrolment_refuses_what_would_be_a_lasting_risk(either):
     assert (ada["name"], ada["templates"], bool(ada["consent"])) == ("Ada", 2, True)
 
 
+def test_a_namesakes_eye_is_not_taken_unasked_and_a_third_never(box):
+    def enroll(eye, *options, **how):
+        return box.run("enroll", "Ada", box.picture(eye), "--consent", *options, **how).stderr
+
+    ada = box.start().enroll("Ada", 0)
+    assert ada["id"] in enroll(1, "--add-eye", input="n\n", expect=2)
+    enroll(1, "--add-eye", input="y\n")
+    assert "two eyes" in enroll(2, "--add-eye", "--yes", expect=1)
+    assert "--yes" in enroll(2, "--replace", expect=2)
+    assert [box.answer(eye) for eye in (0, 1, 2)] == ["match", "match", "no_match"]
+
+
 def test_verify_and_identify_report_and_open_nothing(either):
     either.enroll("Ada", 0)
     either.enroll("Bea", 1)

@@ -26,7 +26,7 @@ def test_each_kind_of_enrolment_says_what_it_did(box):
 
     box.start()
     assert "Enrolled Ada from 1 capture." in enroll(0)
-    assert "Added 1 capture to Ada, who now has 2 templates." in enroll(1, "--add-eye")
+    assert "Added 1 capture to Ada, who now has 2 templates." in enroll(1, "--add-eye", "--yes")
     assert "erased 2 earlier templates. Only this eye" in enroll(0, "--replace")
 
 

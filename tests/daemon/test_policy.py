@@ -151,9 +151,9 @@ def test_a_picture_that_waited_in_the_spool_grants_nothing(box):
 
 
 def test_a_change_to_a_person_holds_from_the_next_picture(ada_box):
-    ada_box.enroll("Ada", 2, "--add-eye")
+    ada_box.enroll("Ada", 2, "--add-eye", "--yes")
     assert [ada_box.answer(0), ada_box.answer(2)] == ["match", "match"]
-    ada_box.enroll("Ada", 3, "--replace")
+    ada_box.enroll("Ada", 3, "--replace", "--yes")
     assert [ada_box.answer(eye) for eye in (0, 2, 3)] == ["no_match", "no_match", "match"]
     ada_box.run("users", "rename", "Ada", "Countess")
     entry = ada_box.present(3)

@@ -1,10 +1,15 @@
 """The daemon as systemd sees it."""
 
+import re
 import signal
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from retinagate.control.calls.health import NO_BACKUP
 from retinagate.evaluation.dirt import Dirt
 from tests.support import eyes
 from tests.support.box import patched
@@ -100,7 +105,7 @@ def test_status_carries_health_and_counters(box):
     status = box.json("status")
     assert status["counts"] == {"granted": 2, "denied": 1, "retry": 0, "fault": 0}
     assert 0 < status["latency_ms"]["p50"] <= status["latency_ms"]["p95"]
-    assert (status["people"], status["camera"]["state"], status["problems"]) == (1, "ok", [])
+    assert (status["people"], status["camera"]["state"], status["problems"]) == (1, "ok", [NO_BACKUP])
     assert status["free_disk_bytes"] > 0
     assert all(status["versions"][part] for part in ("retinagate", "model", "store"))
     assert "2 granted, 1 denied" in box.run("status").stdout
@@ -117,3 +122,14 @@ def test_status_warns_of_dirt_that_stays_while_the_eyes_change(box):
         box.present(fibres(eyes.capture(eye)))
     wait_until(lambda: box.status()["lens_dirty"], "the warning")
     assert "lens looks dirty" in box.run("status").stdout
+
+
+def test_a_daemon_that_may_lock_its_memory_does_so_and_still_decides(box):
+    if subprocess.run(
+        [sys.executable, "-c", "import ctypes; exit(ctypes.CDLL(None).mlockall(7))"]
+    ).returncode:
+        pytest.skip("needs root, to lock memory")
+    as_under_the_unit = "resource.getrlimit = lambda _: (resource.RLIM_INFINITY,) * 2"
+    box.start(command=patched("retinagate.daemon.run", as_under_the_unit)).enroll("Ada", 0)
+    assert box.answer(0) == "match"
+    assert re.search(r"VmLck:\s+[1-9]", Path(f"/proc/{box.process.pid}/status").read_text())

@@ -48,7 +48,7 @@ def test_a_pulse_keeps_its_length(make_box, wiring, clock, jump):
 
 
 @either_way
-def test_the_wait_after_failures_keeps_its_length(box, clock, jump):
+def test_a_lockout_keeps_its_length(box, clock, jump):
     box.start(env=clock.env).enroll("ada", 0)
     for _ in range(5):
         box.present(1)

@@ -1,4 +1,6 @@
+import os
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -39,3 +41,29 @@ def test_a_hardware_clock_counts_if_it_kept_the_time(
 def test_no_hardware_clock_is_no_battery(tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "HARDWARE_CLOCK", tmp_path / "absent")
     assert not clock.ClockSignals(ClockConfig()).battery_backed()
+
+
+def test_a_battery_clock_may_drift_while_the_box_is_offline(tmp_path, monkeypatch):
+    monkeypatch.setattr(clock, "HARDWARE_CLOCK", tmp_path)
+    (tmp_path / "hctosys").write_text("1\n")
+    (tmp_path / "since_epoch").write_text(f"{int(time.time()) - 600}\n")
+    for days_up, backed in ((0, False), (180, True)):
+        monkeypatch.setattr(time, "clock_gettime", lambda _, days=days_up: days * 86_400)
+        assert clock.ClockSignals(ClockConfig()).battery_backed() is backed
+
+
+def test_a_clock_that_was_set_back_is_distrusted_until_it_is_synchronised_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(clock, "_kernel_is_synchronized", lambda: False)
+    marker, tomorrow = tmp_path / "synchronized", datetime.now(UTC) + timedelta(days=1)
+    config = ClockConfig(synchronized_file=marker, battery_backed=False)
+    signals = clock.ClockSignals(config)
+    with monkeypatch.context() as before:
+        before.setattr(time, "time", lambda real=time.time: real() + 86_400)
+        marker.touch()
+        os.utime(marker, (1, 1))
+        assert signals.now(None).trusted
+    restarted = clock.ClockSignals(config)
+    assert not signals.now(tomorrow).trusted and not restarted.now(tomorrow).trusted
+    assert restarted.now(tomorrow - timedelta(days=2)).trusted
+    marker.touch()
+    assert signals.now(tomorrow).trusted

@@ -61,6 +61,10 @@ def test_a_card_reader_claims_a_name(make_box, mosquitto, subscriber):
     assert send(subscriber, "verify", request(user="ada"))["ok"]
     assert door.present(0)["outcome"] == "granted"
     assert door.present(0)["reason"] == "no_claim"
+    assert send(subscriber, "verify", request(user="ada"))["ok"]
+    assert "user" not in door.present(1)
+    denial = door.records(kind="decision")[-1]
+    assert (denial["reason"], denial["user"], denial["detail"]) == ("no_match", "ada", "claimed")
 
 
 def test_retained_stale_repeated_and_malformed_requests_open_nothing(open_door, subscriber):

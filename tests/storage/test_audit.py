@@ -27,7 +27,8 @@ def numbers(records):
 
 def run_for(store, hours, retention, start=0, trusted=True):
     for hour in range(start, start + hours + 1):
-        store.maintain(Now(datetime.now(UTC), hour * 3600.0, trusted), retention)
+        while store.maintain(Now(datetime.now(UTC), hour * 3600.0, trusted), retention):
+            pass
 
 
 @pytest.mark.parametrize(
@@ -148,3 +149,16 @@ def test_only_a_trusted_clock_takes_the_latest_time_back(store):
     assert store.audit.latest_time == latest
     store.maintain(Now(latest - YEARS, 0, True), RetentionConfig())
     assert store.audit.latest_time == latest - YEARS
+
+
+def test_an_idle_door_remembers_how_far_its_clock_has_come(store):
+    later = datetime(2100, 1, 1, tzinfo=UTC)
+    store.maintain(Now(later, 0, True), RetentionConfig())
+    assert store.audit.latest_time == later
+
+
+def test_one_round_of_upkeep_prunes_only_a_batch(store):
+    fill(store, 1200)
+    now, retention = Now(datetime.now(UTC), 0, True), RetentionConfig(audit_records=100)
+    assert store.maintain(now, retention) and store.audit.verify().records == 200
+    assert not store.maintain(now, retention) and store.audit.verify().records == 100

@@ -4,13 +4,16 @@ import os
 import resource
 import shutil
 import signal
+import socket
 from datetime import UTC, datetime
 
 import pytest
 
+from retinagate.control.protocol import short_address
+from retinagate.storage.backup import write_backup
 from retinagate.storage.keys import read_key
 from retinagate.storage.store import Store
-from tests.storage.helpers import enrol, sql
+from tests.storage.helpers import KEY, enrol, sql
 
 
 @pytest.fixture
@@ -76,14 +79,61 @@ def test_backup_overwrites_only_a_backup_and_only_with_a_whole_one(box, phrase, 
     assert list(folder.iterdir()) == [file] and file.read_bytes() == first
 
 
-def test_a_folder_keeps_this_boxs_newest_backups(box, phrase, tmp_path):
+def test_a_folder_keeps_this_stores_newest_backups_and_all_others(box, phrase, tmp_path):
     folder = tmp_path / "backups"
     folder.mkdir()
-    kept = {"front-door-29990101T000000Z.backup", "front-door-2-20010101T000000Z.backup", "notes.txt"}
-    for name in (*kept, "front-door-29980101T000000Z.backup"):
+    ours, before_the_set_up = (
+        folder / "front-door-29990101T000000Z.backup",
+        "front-door-20010101T000000Z.backup",
+    )
+    with open_store(box) as store, ours.open("wb") as file:
+        write_backup(store, file, "correct horse", "front-door")
+    with Store.create(tmp_path / "earlier", KEY) as store, (folder / before_the_set_up).open("wb") as file:
+        write_backup(store, file, "correct horse", "front-door")
+    for name in ("front-door-29980101T000000Z.backup", "front-door-2-20010101T000000Z.backup"):
+        shutil.copy(ours, folder / name)
+    for name in ("front-door-20020101T000000Z.backup", "notes.txt"):
         (folder / name).touch()
+    kept = set(folder.iterdir()) - {folder / "front-door-29980101T000000Z.backup"}
     written = box.json("backup", folder, *phrase, "--keep", 2)["file"]
-    assert {str(path) for path in folder.iterdir()} == {written, *(str(folder / name) for name in kept)}
+    assert set(map(str, folder.iterdir())) == {written, *map(str, kept)}
+
+
+def test_a_corrupt_template_prunes_nothing_and_fails_the_check(box, phrase, tmp_path):
+    good = tmp_path / "front-door-20010101T000000Z.backup"
+    with open_store(box) as store, good.open("wb") as file:
+        enrol(store, "Ada")
+        write_backup(store, file, "correct horse", "front-door")
+    sql(box.state_dir, "UPDATE templates SET sealed = x'00' WHERE id = 1")
+    written = box.json("backup", tmp_path, *phrase, "--keep", 1)["file"]
+    box.config.unlink()  # a check needs no box
+    assert box.json("backup", good, *phrase, "--check")["people"] == 1
+    assert "Damaged records: 1" in box.run("backup", written, *phrase, "--check", expect=4).stderr
+
+
+def test_a_backup_brings_its_config(box, phrase, tmp_path):
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    config = box.config.read_text()
+    shutil.rmtree(box.folder)
+    box.run("restore", file, *phrase, "--yes")
+    assert box.config.read_text() == config and box.config.stat().st_mode & 0o077 == 0
+    box.config.write_text(f"# rewired\n{config}")
+    box.run("restore", file, *phrase, "--yes", "--replace")
+    assert "rewired" in box.config.read_text()
+    assert (box.folder / "retinagate.toml.from-backup").read_text() == config
+
+
+def test_sigterm_leaves_no_part_of_a_backup(box, phrase, tmp_path):
+    folder = tmp_path / "backups"
+    folder.mkdir()
+    with socket.socket(socket.AF_UNIX) as silent_daemon, short_address(box.socket) as address:
+        silent_daemon.bind(address)
+        silent_daemon.listen()
+        with box.spawn("backup", folder, *phrase) as command, silent_daemon.accept()[0]:
+            assert list(folder.iterdir())
+            command.terminate()
+            assert command.wait() == 143
+    assert not list(folder.iterdir())
 
 
 @pytest.mark.parametrize("running", [False, True])

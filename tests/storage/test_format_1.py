@@ -11,7 +11,7 @@ from retinagate.site.wire.roster import Roster
 from tests.support import eyes
 
 
-@pytest.fixture(params=["format-1", "format-1-holds"])
+@pytest.fixture(params=["format-1", "format-1-holds", "format-1-config"])
 def folder(request):
     return Path(__file__).parents[1] / "fixtures" / request.param
 

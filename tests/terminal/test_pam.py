@@ -6,10 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from retinagate.terminal import remote
+from tests.faults.disks import can_mount
 from tests.support.waiting import DEADLINE, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +21,8 @@ ACCOUNT = getpass.getuser()
 PROMPT = "Look into the camera"
 
 pytestmark = pytest.mark.skipif(
-    not (PASSWORD_MODULE and shutil.which("pamtester")), reason="needs pamtester and libpam-wrapper"
+    not (PASSWORD_MODULE and shutil.which("pamtester") and can_mount()),
+    reason="needs pamtester, libpam-wrapper, and root to give each login a shadow file of its own",
 )
 
 
@@ -31,6 +35,12 @@ class Terminal:
         (folder / "python").chmod(0o755)
         (folder / "pam.d").mkdir()
         self.configure("--timeout 30")
+        self.set_password("$6$salt$hash")
+
+    def set_password(self, field):
+        (self.folder / "shadow").write_text(
+            "".join(f"{each}:{field}:20000::::::\n" for each in (ACCOUNT, "nobody"))
+        )
 
     def configure(self, options):
         passwords = self.folder / "passwords"
@@ -53,8 +63,13 @@ class Terminal:
         screen = self.folder / "screen"
         with screen.open("w") as output:
             command = [*under, "stdbuf", "-oL", "pamtester", *options, service, account, "authenticate"]
+            own_shadow = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/shadow && exec "$@"']
             login = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=environment
+                [*own_shadow, self.folder / "shadow", *command],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env=environment,
             )
         if eye is not None:
             wait_until(lambda: PROMPT in screen.read_text() or "Password" in screen.read_text(), "a prompt")
@@ -101,10 +116,32 @@ def test_a_remote_login_never_uses_the_camera(terminal):
     assert terminal.goes_straight_to_the_password(under=(sshd, "-c", '"$@"; exit $?', "sshd"))
 
 
-def test_logind_is_asked_whether_the_caller_is_remote(terminal):
-    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
-        pytest.skip("needs root, to give the login a /run/systemd of its own")
+def test_a_locked_account_does_not_log_in_by_eye(terminal):
+    terminal.set_password("!$6$salt$hash")  # as `passwd --lock` leaves it
+    let_in, said = terminal.log_in(eye=0)
+    assert not let_in and PROMPT not in said
 
+
+def test_the_box_shows_that_a_login_waits(terminal):
+    with terminal.box.spawn("watch") as watch, ThreadPoolExecutor() as pool:
+        login = pool.submit(terminal.box.call, "terminal.login", account=ACCOUNT, service="desk", timeout=30)
+        assert any("A login is waiting" in line for line in watch.stdout)
+        watch.kill()
+        terminal.box.drop(1)
+        assert not login.result()["match"]
+    assert terminal.box.records(kind="login")[-1]["user"] == "ada"
+
+
+def test_raspberry_pi_connect_makes_every_login_remote(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "PROCESSES", tmp_path)  # a real one would disturb the other tests' logins
+    monkeypatch.setattr(remote, "_ancestors", list)
+    (tmp_path / "7").mkdir()
+    for name, is_remote in (("bash", False), ("rpi-connectd", True)):
+        (tmp_path / "7/comm").write_text(f"{name}\n")
+        assert remote.may_be_remote("", "") is is_remote
+
+
+def test_logind_is_asked_whether_the_caller_is_remote(terminal):
     def with_session(remote):
         script = (
             "mount -t tmpfs none /run/systemd && mkdir /run/systemd/users /run/systemd/sessions"

@@ -12,8 +12,10 @@ from retinagate.storage.keys import key_source, read_key
 
 @call()
 def backup(service: Service, caller: Caller, passphrase: str) -> dict[str, Any]:
+    """The first file is written to. A second one is the config, to be kept with the store."""
+    config = next((file.read().decode("utf-8-sig") for file in caller.files[1:]), None)
     with writing_to(caller.files[0], "backup") as file:
-        summary = write_backup(service.store, file, passphrase, service.config.device_id)
+        summary = write_backup(service.store, file, passphrase, service.config.device_id, config)
     return asdict(summary) | {"admits": len(summary.admits)}
 
 

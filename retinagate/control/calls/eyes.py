@@ -7,7 +7,13 @@ from typing import Any
 from retinagate.access import policy
 from retinagate.access.audit import Event, Kind
 from retinagate.access.decision import Reason
-from retinagate.access.enrolment import Mode, check_not_enrolled, check_one_eye, check_request
+from retinagate.access.enrolment import (
+    Mode,
+    check_not_enrolled,
+    check_one_eye,
+    check_request,
+    question_about_eye,
+)
 from retinagate.access.person import Person, clean_name
 from retinagate.control import enrolling
 from retinagate.control.borrowing import Seconds, camera_session
@@ -20,6 +26,7 @@ from retinagate.errors import UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.template import Template
 from retinagate.storage.errors import DamagedRecord
+from retinagate.storage.templates import load_template
 
 
 @call()
@@ -63,8 +70,18 @@ def enroll(
             tested = enrolling.test_capture(session, shots)
     kept = [shot.capture for shot in shots]
 
+    examined = _templates_of(service, existing)
+    if existing:
+        check_not_enrolled(shots, existing, owner_of)
+        enrolled = [each for number in examined if (each := load_template(people, existing.id, number))]
+        new = [shot.template for shot in shots]
+        if question := question_about_eye(existing, mode, enrolled, new, same_eye):
+            caller.confirm(question)
+
     with service.enrolling:
         existing = checked_request()
+        if _templates_of(service, existing) != examined:
+            raise UsageError(f"The eyes of {name!r} were changed meanwhile, so nothing was saved.")
         check_not_enrolled(shots, existing, owner_of)
         caller.require_present()
         with service.store.transaction():
@@ -77,7 +94,13 @@ def enroll(
             if tested:
                 test = Event(Kind.VERIFY, None, Reason.MATCH, person.id, caller.actor, "test capture")
                 service.store.record(test, tested)
-    return describe(service, person) | {"captures": len(kept), "replaced": replaced, "tested": bool(tested)}
+    done = {"captures": len(kept), "replaced": replaced, "tested": bool(tested)}
+    return describe(service, person) | done | {"week": person.schedule and person.schedule.week}
+
+
+def _templates_of(service: Service, person: Person | None) -> list[int]:
+    entry = service.store.people.entry(person.id) if person else None
+    return entry.templates if entry else []
 
 
 @call(anyone=True)
@@ -129,7 +152,7 @@ def _report(
     service.store.health.note(Event(kind, reason=reason, person_id=found or claimed, actor=caller.actor))
     if record is None:
         return {"match": False, "user": None, "refusal": None}
-    door = replace(service.gate.door_state(), locked_out=False)  # that wait is over within seconds
+    door = replace(service.gate.door_state(), locked_out=False)  # a lockout is over within seconds
     return {
         "match": True,
         "user": record.person.name,

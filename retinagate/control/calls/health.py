@@ -16,6 +16,7 @@ from retinagate.storage import schema
 LOW_DISK = 50 * 10**6  # bytes
 ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
 UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
+NO_BACKUP = "People are enrolled, but there is no backup yet. Run `retinagate backup`."
 SITE_TROUBLE = {
     "joining": "The door admits nobody until it has heard from its station.",
     "expelled": "The door was expelled from its site, and admits nobody.",
@@ -43,6 +44,9 @@ def check_store(service: Service, caller: Caller) -> dict[str, Any]:
     return {
         "people": len(people),
         "damaged": sorted(people.name_of(person_id) or person_id for person_id in people.check()),
+        "ambiguous_schedules": {
+            each.name: each.schedule.week for each in people.all() if each.schedule and each.schedule.doubt
+        },
         "audit_problem": store.audit.verify().problem,
         "clock_trusted": service.now().trusted,
         "site": service.site.status(),
@@ -66,6 +70,7 @@ def current_status(service: Service) -> dict[str, Any]:
         free < LOW_DISK and "The disk is nearly full.",
         not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
         broker and broker.problem,
+        not backup and len(store.people) and store.people.is_writer and NO_BACKUP,  # a door has its station
         site and site["problem"],
         site and SITE_TROUBLE.get(site["state"]),
         site and site["state"] == "behind" and site.get("unread_seconds", 0) > UNREAD_LIST and CUT_OFF_SOON,
@@ -78,8 +83,8 @@ def current_status(service: Service) -> dict[str, Any]:
         "uptime_seconds": round(now.monotonic - service.lifecycle.started) if is_up else None,
         "problems": list(dict.fromkeys(filter(None, problems))),  # both links may have the same one
         "mode": service.config.access.mode,
-        "lockdown": store.lockdown,
-        "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the wait is over
+        "lockdown": gate.lockdown,
+        "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the lockout is over
         "door": lines.state if lines else None,
         "camera": {"state": camera.state if camera else "off", "fps": camera.fps if camera else 0.0},
         "lens_dirty": dirty,

@@ -1,5 +1,6 @@
 """A login at the box's terminal. It passes the door's policy and lockout, and opens no door."""
 
+from dataclasses import replace
 from typing import Any
 
 from retinagate.access.attempt import Finding
@@ -8,6 +9,7 @@ from retinagate.access.decision import Decision, Outcome, Reason
 from retinagate.control.borrowing import Seconds, camera_session
 from retinagate.control.protocol import Caller, NotPermitted
 from retinagate.control.service import Service, call
+from retinagate.door import display
 from retinagate.door.frames import Probe
 
 MAX_HOLD = 30.0  # s for which someone who is no operator may keep the camera from the door
@@ -22,6 +24,8 @@ def login(
         raise NotPermitted("You may only verify your own account.")
     if service not in daemon.config.terminal.services:
         return {"match": False, "reason": "service_not_listed"}
+    if daemon.config.drives_a_lock:  # whoever comes for the door would approve a login that waits
+        return {"match": False, "reason": "drives_a_lock"}
     person = daemon.store.people.with_account(account)
     if person is None:
         return {"match": False, "reason": "not_linked"}
@@ -44,6 +48,8 @@ def verify_live(
     if barrier := service.gate.barrier():  # no prompt for what cannot succeed
         if not caller.trusted:  # unaudited, or any account could flood the trail
             return Decision(barrier, service.now().wall)
-        return service.gate.judge(Finding(barrier), kind, caller.actor, detail)
-    with camera_session(service, caller, min(timeout, MAX_HOLD)) as session:
-        return service.gate.judge(session.attempt(examine), kind, caller.actor, detail)
+        return service.gate.judge(Finding(barrier, claimed=person_id), kind, caller.actor, detail)
+    notice = display.LOGIN if kind is Kind.LOGIN else display.LENT
+    with camera_session(service, caller, min(timeout, MAX_HOLD), notice) as session:
+        finding = replace(session.attempt(examine), claimed=person_id)
+        return service.gate.judge(finding, kind, caller.actor, detail)

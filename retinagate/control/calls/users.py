@@ -50,6 +50,7 @@ def show(service: Service, caller: Caller, name: str) -> Json:
     person, door = record.person, replace(service.gate.door_state(), lockdown=False, locked_out=False)
     return describe(service, person) | {
         "disabled_at_station": not person.enabled and isinstance(load_role(service.store), DoorRole),
+        "week": person.schedule and person.schedule.week,
         "last_entry": _time(service.store.audit.last_entry(person.id)),
         "refusal": policy.refusal(door, service.gate.visit(record)),
     }

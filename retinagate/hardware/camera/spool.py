@@ -135,9 +135,9 @@ class SpoolCamera:
         if known and known.version == _version(status):
             return known
         # The change time, since a copy keeps its source's modification time. The wall clock may have
-        # jumped, but the file came after the last scan; one from the future is taken to be that old.
+        # jumped, but the file came after the last scan; one from the future is taken to be stale.
         age = time.time() - status.st_ctime
-        arrived = time.monotonic() - max(age, 0) if age > -1 else -math.inf
+        arrived = time.monotonic() - (max(age, 0) if age > -1 else 2 * MAX_FRAME_AGE)
         return _Waiting(_version(status), max(arrived, self._last_scan))
 
     def _take(self, name: str, watch: INotify) -> Frame | None:

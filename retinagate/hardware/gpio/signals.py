@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Signal = Literal["ready", "hold_still", "step_back", "granted", "denied", "retry", "fault"]
+Signal = Literal["ready", "hold_still", "step_back", "login", "granted", "denied", "retry", "fault"]
 
 STEP = 0.1  # s to a character of a pattern
 RESULTS = ("granted", "denied", "retry")
@@ -14,6 +14,7 @@ PATTERNS: dict[Signal, dict[str, str]] = {
     "ready": {"green_led": "#..................."},
     "hold_still": {"amber_led": "#"},
     "step_back": {"amber_led": "#.#................."},
+    "login": {"amber_led": "###...", "red_led": "...###", "buzzer": "#.#.#.#"},
     "granted": {"green_led": "#", "buzzer": "##"},
     "denied": {"red_led": "#", "buzzer": "########"},
     "retry": {"amber_led": "##..", "buzzer": "#.#"},
