@@ -1,6 +1,7 @@
 """Guards, carries out and answers the requests that come through the broker."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from retinagate.access.attempt import Finding
@@ -9,7 +10,7 @@ from retinagate.access.decision import Outcome, Reason
 from retinagate.control.calls.door import make_claim
 from retinagate.control.service import Service
 from retinagate.errors import RetinagateError
-from retinagate.mqtt.connection import Message
+from retinagate.mqtt.connection import CONNECT_TIMEOUT, Message, NoAnswer
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.requests import (
     NAMES,
@@ -22,6 +23,7 @@ from retinagate.mqtt.requests import (
 )
 from retinagate.mqtt.topics import encode, topic
 from retinagate.site.revocations import disable_all_named
+from retinagate.storage.errors import StoreError
 
 ACTOR = "mqtt"
 UNKNOWN = "unknown"  # stands for every other name, in the rate limit and the audit trail
@@ -61,9 +63,8 @@ class RequestHandler:
             if self._is_retained(message):
                 raise RequestRefused("retained", "A request must not be retained.")
             request = parse_request(name, message.payload, datetime.now(UTC))
-            with self._store.health.watching():
-                if not self._store.first_use(request.id):
-                    raise RequestRefused("repeated", "A request with this id was seen before.")
+            if self._is_repeated(request):
+                raise RequestRefused("repeated", "A request with this id was seen before.")
             if name == "disable" and self._store.people.id_of(request.user or "") is None:
                 raise RequestRefused("unknown_user", "Nobody is enrolled under that name.")
         except RequestRefused as refusal:
@@ -73,17 +74,29 @@ class RequestHandler:
             raise
         return request
 
+    def _is_repeated(self, request: Request) -> bool:
+        try:
+            with self._store.health.watching():
+                return not self._store.first_use(request.id)
+        except StoreError:
+            if request.name == "lockdown":  # it needs no disk, and to repeat it lets nobody in
+                return False
+            raise
+
     def _is_retained(self, message: Message) -> bool:
         """MQTT 3.1.1 clears the flag for a client that is subscribed already, so ask the broker."""
         if message.retained:
             return True
         connection = self._link.connection
-        return connection is not None and connection.retained(message.topic, timeout=1) == message.payload
+        with suppress(NoAnswer):
+            if connection:
+                return connection.retained(message.topic, CONNECT_TIMEOUT) == message.payload
+        raise RequestRefused("retained", "The broker did not say whether the request is retained.")
 
     def _carry_out(self, request: Request) -> Mapping[str, object]:
         gate, user = self._service.gate, request.user or ""
         person_id = self._store.people.id_of(user)
-        self._store.record(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
+        self._store.health.note(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
         match request.name:
             case "verify":
                 return make_claim(self._service, user, ACTOR)

@@ -1,62 +1,43 @@
-"""Revocations that one box alone may know of: how they are made, and how they outlive a restore."""
+"""Disabling and enabling a person, at whatever kind of box."""
 
-from dataclasses import dataclass, replace
-from typing import Self
-
-from retinagate.access.audit import Event, Kind
-from retinagate.access.person import Person
 from retinagate.errors import UsageError
-from retinagate.site.replica import disable_here, disabled_here
-from retinagate.site.state import DoorRole, StationRole, load_role, why_not_writer
-from retinagate.site.wire.position import Position, knows
+from retinagate.site.replica import own_holds, set_own_holds
+from retinagate.site.state import (
+    DoorRole,
+    load_role,
+    why_not_writer,
+)
+from retinagate.storage.holds import new_id
 from retinagate.storage.store import Store
 
 
-def set_enabled(store: Store, person_id: str, enabled: bool, actor: str | None = None) -> Person:
-    """At a site's door this holds for that door alone, and cannot overrule the station."""
+def set_enabled(store: Store, person_id: str, enabled: bool, actor: str | None = None) -> None:
+    """At a site's door this holds for that door alone. A damaged record can be disabled too."""
     with store.transaction():
-        if store.people.is_writer:
-            return store.people.set_enabled(person_id, enabled, actor)
+        if isinstance(load_role(store), DoorRole):
+            _set_enabled_here(store, person_id, enabled, actor)
+        elif enabled:
+            store.people.set_enabled(person_id, True, actor)
+        else:
+            store.people.disable(person_id, actor)
+
+
+def _set_enabled_here(store: Store, person_id: str, enabled: bool, actor: str | None) -> None:
+    holds = own_holds(store)
+    if enabled:
         record = store.people.require_record(person_id)
-        if enabled and not record.person.enabled and not record.disabled_here:
+        if not record.person.enabled and not record.disabled_here:
             raise UsageError(
                 f"{record.person.name!r} is disabled in the whole site, and {why_not_writer(store)}"
             )
-        event = Event(Kind.ENABLED if enabled else Kind.DISABLED, actor=actor, detail="at this door")
-        store.people.accept(replace(record, disabled_here=not enabled), None, event)
-        return record.person
+    changed = holds.ending(holds.on(person_id)) if enabled else holds.adding({person_id: new_id()})
+    set_own_holds(store, changed, actor)
 
 
-def disable_all_named(store: Store, name: str, actor: str | None = None) -> list[Person]:
-    """A revocation never waits for the question of who was meant."""
+def disable_all_named(store: Store, name: str, actor: str | None = None) -> list[str]:
+    """Returns their ids. A revocation never waits for the question of who was meant."""
     with store.transaction():
         ids = store.people.ids_of(name) or [store.people.require(name)]
-        return [set_enabled(store, each, False, actor) for each in ids]
-
-
-@dataclass(frozen=True)
-class Revocations:
-    disabled: frozenset[str]
-    # Of a station only, to tell whom it has removed:
-    site: str | None = None
-    position: Position = ()
-    present: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, store: Store) -> Self:
-        role, disabled = load_role(store), frozenset(disabled_here(store))
-        if not isinstance(role, StationRole):
-            return cls(disabled)
-        entries = store.people.entries()
-        disabled |= {each for each, entry in entries.items() if not entry.enabled}
-        present = frozenset(entries) | store.people.check()  # damage is no removal
-        return cls(disabled, role.identity.topics.site, role.position(store), present)
-
-    def hand_on(self, store: Store, role: StationRole | DoorRole) -> None:
-        removed = set()
-        if role.identity.topics.site == self.site:
-            known = {
-                each for each, e in store.people.entries().items() if knows(self.position, e.known_since)
-            }
-            removed = known - self.present
-        disable_here(store, self.disabled | removed, "restore")
+        for person_id in ids:
+            set_enabled(store, person_id, False, actor)
+        return ids

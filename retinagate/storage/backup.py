@@ -1,8 +1,10 @@
-"""A backup is a summary, the store's secret, and every row of one snapshot, all under a passphrase."""
+"""A backup is a summary, the config, the store's secret and every row of a snapshot, under a passphrase."""
 
 import json
+import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -34,29 +36,39 @@ class Summary:
     damaged: int
     lockdown: bool
     in_site: bool = False
+    audit_problem: str | None = None
 
 
-def write_backup(store: Store, file: BinaryIO, passphrase: str, device_id: str) -> Summary:
+def write_backup(
+    store: Store, file: BinaryIO, passphrase: str, device_id: str, config: str | None = None
+) -> Summary:
     with store.snapshot() as snapshot:
         now = datetime.now(UTC)
-        expired = set(snapshot.people.expired(now))
-        allowed = (each.person for each in snapshot.people.records() if not each.disabled_here)
+        if damaged := snapshot.people.check():
+            store.people.check()  # so that the status and the audit trail have it too
         summary = Summary(
             time=iso(now),
             device_id=device_id,
             store_format=schema.FORMAT,
             people=len(snapshot.people),
-            admits=[each.name for each in allowed if each.enabled and each.id not in expired],
-            damaged=len(snapshot.people.damaged | store.people.damaged),
+            admits=admitted(snapshot, now),
+            damaged=len(damaged),
             lockdown=snapshot.lockdown,
             in_site=bool(snapshot.ledger.get("site")),
+            audit_problem=snapshot.audit.verify().problem,
         )
-        write_frames(file, _KIND, passphrase, _frames(snapshot, summary))
+        write_frames(file, _KIND, passphrase, _frames(snapshot, summary, config))
     return summary
 
 
-def _frames(snapshot: Store, summary: Summary) -> Iterator[bytes]:
-    yield pack([encode(asdict(summary)), snapshot.secret])
+def admitted(store: Store, now: datetime) -> list[str]:
+    expired = set(store.people.expired(now))
+    allowed = (each.person for each in store.people.records() if not each.disabled_here)
+    return [each.name for each in allowed if each.enabled and each.id not in expired]
+
+
+def _frames(snapshot: Store, summary: Summary, config: str | None) -> Iterator[bytes]:
+    yield pack([encode(asdict(summary) | {"config": config}), snapshot.secret])
     for table in _TABLES:
         query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
         last, columns, blobs, size = -(2**63), [], [], 0
@@ -82,10 +94,30 @@ class Backup:
             if json.loads(fields)["store_format"] > schema.FORMAT:
                 raise UnreadableFile("this backup is from a newer version of retinagate; upgrade to read it")
             self.summary = TypeAdapter(Summary).validate_json(fields, strict=True)
+            self.config: str | None = TypeAdapter(str | None).validate_python(
+                json.loads(fields).get("config")
+            )
         except (ValueError, TypeError, LookupError, StopIteration):
             raise UnreadableFile("the backup is damaged") from None
 
-    def restore(self, state_dir: Path, key: bytes, prepare: Callable[[Store], None]) -> None:
+    def has_same_store(self, other: "Backup") -> bool:
+        """A restore hands a store's secret on, and `init` makes a new one."""
+        return self._secret == other._secret
+
+    def check(self) -> Summary:
+        """Reads every row as a restore would. The scratch copy is given no key, so nothing opens it."""
+        with (
+            tempfile.TemporaryDirectory(prefix="retinagate-") as folder,
+            closing(Database.create(Path(folder, "check.db"))) as database,
+        ):
+            self._fill(database)
+            store = Store(database, self._secret)
+            problem = store.audit.verify().problem
+            return replace(self.summary, damaged=len(store.people.check()), audit_problem=problem)
+
+    def restore(
+        self, state_dir: Path, key: bytes, prepare: Callable[[Store], None], replaced: Store | None = None
+    ) -> None:
         """The caller holds the folder. Whatever store is there stays until the new one is whole."""
         with drafting(state_dir) as database:
             self._fill(database)
@@ -93,8 +125,12 @@ class Backup:
             with store.transaction():
                 store.offer_key(key)
                 store.ledger.set("last_backup", self.summary.time)
+                if replaced is not None:
+                    store.audit.carry_over(replaced.audit)
                 store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
                 prepare(store)
+            if replaced is not None:
+                replaced.close()  # its journal must be in its file before the two part
 
     def _fill(self, database: Database) -> None:
         try:
