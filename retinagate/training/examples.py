@@ -42,7 +42,7 @@ def gather(
     workers: Workers,
     patterns: int,
 ) -> Examples:
-    """`clean` holds the captures' templates. A set is taken for one camera, so its captures meet only each other."""
+    """`clean` holds the captures' templates. A set stands for one camera, so no pair spans two sets."""
     usable = {one: stored for one, stored in zip(captures, clean, strict=True) if isinstance(stored, bytes)}
     sets = [list(group) for _, group in itertools.groupby(usable, lambda capture: capture.set)]
     rows: list[Row] = []
