@@ -10,16 +10,17 @@ import numpy as np
 
 from benchmarks.dirt import Task, heavy_tasks, run_task
 from benchmarks.release import released_templates
-from benchmarks.scenes import clarity_of_scene
 from retinagate.errors import UnusableImage
 from retinagate.evaluation import metrics
 from retinagate.evaluation.conditions import NARROW, PROBES, VIDEO, shadows
 from retinagate.evaluation.dataset import find_captures, genuine_pairs, impostor_pairs
 from retinagate.evaluation.dirt import KINDS, LEVELS, Dirt
+from retinagate.evaluation.scenes import everyday_scene, unseen_photographs
 from retinagate.evaluation.trial import run_trial
 from retinagate.evaluation.vessel_sets import mean_score, score_vessel_set
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition.comparison import compare
+from retinagate.recognition.extraction import extract
 from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template
@@ -91,6 +92,14 @@ def shadow(data, workers):
             trial = run_trial(find_captures(data / "identity/test" / name), workers, condition, impostors=500)
             show(f"{condition.name}, {name}", trial.genuine, trial.impostor)
             print("  {} neither matched nor guided; {} fit to enrol".format(*unguided(trial)))
+
+
+def clarity_of_scene(seed):
+    """None for a scene that is refused."""
+    try:
+        return extract(everyday_scene(unseen_photographs(), seed)).clarity
+    except UnusableImage:
+        return None
 
 
 def scenes(data, workers):

@@ -53,7 +53,8 @@ def trace_vessels(frame: Array, network: Network, side: int = SIDE) -> Steps:
     lines = find_lines(corrected, view.field, side)
     vessels = recognise_vessels(network_planes(corrected, lines.vesselness, lines.field), network)
     found = draw_map(vessels.strength, find_tree(lines, vessels.prior), lines.field)
-    return Steps(view, corrected, lines, vessels, found, measure_quality(vessels, found, measure_light(view)))
+    quality = measure_quality(vessels, found, measure_light(view), network)
+    return Steps(view, corrected, lines, vessels, found, quality)
 
 
 def assess(frame: Array) -> Assessment:

@@ -19,6 +19,10 @@ class Network:
         session = _session(self.onnx)
         return list(session.run(None, {session.get_inputs()[0].name: np.asarray(batch, np.float32)}))
 
+    @property
+    def metadata(self) -> dict[str, str]:
+        return dict(_session(self.onnx).get_modelmeta().custom_metadata_map)
+
 
 @lru_cache(maxsize=8)
 def _session(onnx: bytes) -> onnxruntime.InferenceSession:

@@ -2,36 +2,50 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from retinagate.errors import UnusableImage
+from retinagate.recognition.network import Network
 from retinagate.recognition.picture.field_of_view import NO_RETINA
 from retinagate.recognition.picture.light import Light
 from retinagate.recognition.template import Template
+from retinagate.recognition.vessels.retina_check import check_retina, measure_coverage
 from retinagate.recognition.vessels.vessel_map import VesselMap
 from retinagate.recognition.vessels.vessel_network import Subject, Vessels
 
 DOOR_CLARITY, ENROLMENT_CLARITY = 0.004, 0.022
 DOOR_LIGHT = 1 / 3  # the lit share of the aperture
 ENROLMENT_LIGHT = 0.4, 0.7  # lit shares between which clarity comes to count in full
+SURE_RETINA = 6.0  # of the retina check, from which clarity counts in full
 DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # exposures that choose the advice; they refuse nothing
 
 
 @dataclass(frozen=True)
 class Quality:
-    subject: Subject
-    coverage: float  # share of the field that lies on the tree, each pixel weighed by its probability
+    subject: Subject  # what the network takes the picture for
+    retina: float  # the retina check
+    coverage: float
     light: Light
 
     @property
     def clarity(self) -> float:
-        """The coverage, which counts for less when much of the retina is in shadow."""
-        return self.coverage * float(np.interp(self.light.lit, ENROLMENT_LIGHT, (0, 1)))
+        """The coverage. It counts for less in shadow, and where the picture may be no retina."""
+        trust = np.interp(self.light.lit, ENROLMENT_LIGHT, (0, 1)) * np.clip(self.retina / SURE_RETINA, 0, 1)
+        return self.coverage * float(trust)
+
+    @property
+    def shows_vessels(self) -> bool:
+        return self.subject is not Subject.BLURRED_RETINA and self.coverage >= DOOR_CLARITY
+
+    @property
+    def shows_no_retina(self) -> bool:
+        """A picture without vessels fails the retina check too, so there the network alone decides."""
+        return self.subject is Subject.OTHER or (self.shows_vessels and self.retina < 0)
 
 
-def measure_quality(vessels: Vessels, found: VesselMap, light: Light) -> Quality:
-    return Quality(vessels.subject, cv2.mean(vessels.probability * found.tree, found.field)[0], light)
+def measure_quality(vessels: Vessels, found: VesselMap, light: Light, network: Network) -> Quality:
+    subject = Subject(int(vessels.subjects.argmax()))
+    return Quality(subject, check_retina(vessels, found, network), measure_coverage(vessels, found), light)
 
 
 def require_vessels(quality: Quality) -> None:
@@ -42,13 +56,13 @@ def require_vessels(quality: Quality) -> None:
             f"Move {light.way} a little, to bring the light to the middle of the picture.",
             "too_dark",
         )
-    if quality.subject is Subject.RETINA and quality.coverage >= DOOR_CLARITY:
+    if quality.shows_vessels and not quality.shows_no_retina:
         return
     if light.exposure < DARK_FRAME:
         raise UnusableImage("The picture is too dark. Open the eye wide and move closer.", "too_dark")
     if light.exposure > BRIGHT_FRAME:
         raise UnusableImage("The picture is too bright. Centre the eye, or lower the exposure.", "too_bright")
-    if quality.subject is Subject.OTHER:
+    if quality.shows_no_retina:
         raise UnusableImage(NO_RETINA, "no_retina")
     raise UnusableImage(
         "No vessels are visible. Hold still, open the eye wide and check the focus, or try the other eye.",

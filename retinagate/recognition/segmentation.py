@@ -13,7 +13,6 @@ from retinagate.recognition.picture.images import Array, ImageSource, as_frame
 from retinagate.recognition.vessels.bias import correct_bias
 from retinagate.recognition.vessels.lines import Lines, find_lines
 from retinagate.recognition.vessels.vessel_map import SIDE
-from retinagate.recognition.vessels.vessel_network import Subject
 from retinagate.recognition.vessels.vessel_tree import find_tree
 
 SIZE = 1200  # px across the aperture
@@ -39,13 +38,13 @@ def segment_vessels(image: ImageSource) -> Array:
 
 
 def segment(frame: Array) -> Segmentation:
-    looks = [trace_vessels(frame, shipped_model().networks.vessels, side).vessels for side in NETWORK_SIDES]
-    if looks[0].subject is Subject.OTHER:
+    looks = [trace_vessels(frame, shipped_model().networks.vessels, side) for side in NETWORK_SIDES]
+    if looks[0].quality.shows_no_retina:
         raise UnusableImage(NO_RETINA, "no_retina")
     view = take_view(frame, find_field_of_view(frame), SIZE)
     corrected = correct_bias(view)
     lines = find_lines(corrected, view.field, SIZE)
     prior = np.mean(
-        [cv2.resize(look.prior, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC) for look in looks], 0
+        [cv2.resize(look.vessels.prior, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC) for look in looks], 0
     )
     return Segmentation(view, corrected, lines, prior, find_tree(lines, prior))

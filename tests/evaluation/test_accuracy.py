@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import retinagate
-from benchmarks.accuracy import TEST_SEED, against_release, look_alikes, unguided
+from benchmarks.accuracy import TEST_SEED, against_release, clarity_of_scene, look_alikes, unguided
 from benchmarks.dirt import Task, heavy_tasks, run_task, some_people
 from benchmarks.galleries import synthetic_templates
-from benchmarks.scenes import clarity_of_scene
 from retinagate.evaluation.conditions import NARROW, PROBES, VIDEO, shadows
 from retinagate.evaluation.dataset import find_captures
 from retinagate.evaluation.dirt import KINDS, Dirt

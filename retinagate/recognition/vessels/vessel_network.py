@@ -28,7 +28,7 @@ class Vessels:
     detail: Array  # of the picture, as the network saw it: from -3 for dark marks to 3 for bright ones
     strength: Array  # 1 is the usual level of a vessel map
     probability: Array  # that a pixel lies on a vessel
-    subject: Subject
+    subjects: Array  # a log odds to each Subject
 
     @property
     def prior(self) -> Array:
@@ -39,7 +39,7 @@ class Vessels:
 
 def recognise_vessels(planes: Array, network: Network) -> Vessels:
     [(strength, log_odds)], [subjects] = network.run(planes[None])
-    return Vessels(planes[:4].mean(0), strength, (1 + np.tanh(log_odds / 2)) / 2, Subject(subjects.argmax()))
+    return Vessels(planes[:4].mean(0), strength, (1 + np.tanh(log_odds / 2)) / 2, subjects)
 
 
 def network_planes(corrected: Array, vesselness: Array, field: Array) -> Array:

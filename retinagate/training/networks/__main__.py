@@ -19,6 +19,7 @@ from retinagate.recognition.runtime import use_one_thread
 from retinagate.training.cameras import choose_visitors
 from retinagate.training.networks.pair_samples import pairs_of_camera
 from retinagate.training.networks.pair_training import train_pair_check
+from retinagate.training.networks.retina_training import UNFITTED, fit_retina_check, with_retina_check
 from retinagate.training.networks.targets import targets_of_eye
 from retinagate.training.networks.vessel_training import train_vessel_network
 
@@ -52,10 +53,13 @@ def main() -> None:
     use_one_thread()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    eyes = by_eye([capture for capture in find_captures(arguments.captures) if not is_held_out(capture)])
+    captures = find_captures(arguments.captures)
+    eyes = by_eye([capture for capture in captures if not is_held_out(capture)])
     arguments.model.mkdir(parents=True, exist_ok=True)
-    vessels = vessel_network(eyes, arguments.effort)
+    vessels = with_retina_check(vessel_network(eyes, arguments.effort), UNFITTED)
     check = pair_check(eyes, vessels, arguments.effort)
+    with Workers() as workers:
+        vessels = fit_retina_check(vessels, [one.path for one in captures if is_held_out(one)], workers)
     for name, network in (VESSEL_NETWORK, vessels), (PAIR_CHECK, check):
         (arguments.model / name).write_bytes(network.onnx)
 

@@ -24,11 +24,10 @@ from retinagate.training.random_dirt import log_uniform, random_dirt
 GHOSTS = 0.05  # share of the cameras
 PLAIN_GHOST = 0.5  # correlation; above it the ghost hides both eyes, and nothing could tell it from one
 LEAKS = 3000  # patterns
-GENUINE, IMPOSTOR, LEAKY_GENUINE = 0.42, 0.34, 0.04  # shares of the lessons; the rest are leaky impostors
-LEAKED_GHOSTS = 0.04  # share of the leaks that are another eye's vessels
+GENUINE, IMPOSTOR, LEAKY_GENUINE = 0.36, 0.34, 0.08  # shares of the lessons; the rest are leaky impostors
+LEAKED_GHOSTS = 0.1  # share of the leaks that are another eye's vessels
 CUT = 0.15  # share of the lessons that lose part of their overlap, as to a shadow
 LEAK_DRIFT = 0.1, 50.0  # px between the two pictures
-HOPELESS, BEYOND_DIRT = 0.35, 0.55  # share of the genuine pairs; a movement
 BACKGROUND = 2.0  # the level of a map between its vessels
 
 
@@ -65,9 +64,6 @@ def lessons(pairs: Sequence[AlignedPair], rng: Generator) -> Iterator[tuple[Arra
     genuine, impostors = ([one for one in pairs if one.genuine is kind] for kind in (True, False))
     # Neighbours in this list are about as faint as each other, as strangers behind one dirt are.
     whole = sorted((one.planes for one in genuine if one.planes[2].mean(dtype=float) > 0.45), key=_contrast)
-    # A faint pair that dirt could explain must be missed, so it is no example of a match.
-    faint = _contrast(whole[int(HOPELESS * len(whole))])
-    genuine = [one for one in genuine if one.movement > BEYOND_DIRT or _contrast(one.planes) > faint]
     leaks = [_leak(rng) for _ in range(min(LEAKS, len(pairs)))]
     shares = GENUINE, IMPOSTOR, LEAKY_GENUINE, 1 - GENUINE - IMPOSTOR - LEAKY_GENUINE
     while True:
@@ -106,8 +102,7 @@ def _cut(overlap: Array, rng: Generator) -> Array:
 
 
 def _contrast(planes: Array) -> float:
-    """Of the fainter map."""
-    return float(planes[:2, planes[2] > 0].std(1, dtype=np.float32).min())
+    return float(planes[0][planes[2] > 0].std(dtype=float))
 
 
 def _leak(rng: Generator) -> Array:

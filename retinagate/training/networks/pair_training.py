@@ -30,7 +30,8 @@ class Lessons(IterableDataset[tuple[Array, bool]]):
 def train_pair_check(pairs: Sequence[AlignedPair], steps: int) -> Network:
     net = PairNet(PLANES)
     fit(net, DataLoader(Lessons(pairs), BATCH, num_workers=1, prefetch_factor=8), steps, _loss)
-    return export(net, torch.from_numpy(pair_planes(*pairs[0].planes.astype(np.float32), 0)[None]))
+    a, b, overlap = pairs[0].planes.astype(np.float32)
+    return export(net, torch.from_numpy(pair_planes(a, b, overlap, 0)[None]))
 
 
 def _loss(log_odds: Tensor, genuine: Tensor) -> dict[str, Tensor]:
