@@ -16,6 +16,7 @@ from retinagate.storage.holds import Holds, enrolment_id, id_of, new_id
 from retinagate.storage.records import PersonRecord, Records
 
 _LONGEST_STEP = 1024  # of the revision; an era has room for 8 million changes
+_HOLDS_COPIES = ("holds", "holds again")  # nothing else proves a removal, so one damaged row must not lose it
 
 
 class People(Records):
@@ -131,7 +132,8 @@ class People(Records):
 
     def holds(self, person_ids: Iterable[str] = ()) -> Holds:
         """Any of these people whom the first release disabled get a hold that every copy names alike."""
-        holds, count = Holds.from_json(self._ledger.document("holds")), self._ledger.get("version", 0)
+        stored = next(filter(None, map(self._ledger.document, _HOLDS_COPIES)), None)
+        holds, count = Holds.from_json(stored), self._ledger.get("version", 0)
         unnamed = (each for each in person_ids if not holds.on(each))
         disabled = (each for each in unnamed if (entry := self.entry(each)) and entry.is_disabled)
         return holds.adding({each: id_of("disabled", each, count) for each in disabled})
@@ -144,7 +146,9 @@ class People(Records):
     # The site writes through the methods below, which ask nobody's leave.
 
     def set_holds(self, holds: Holds) -> None:
-        self._ledger.set_document("holds", holds.to_json())
+        with self._database.transaction():
+            for name in _HOLDS_COPIES:
+                self._ledger.set_document(name, holds.to_json())
 
     def advance(self, beyond: int = 0) -> int:
         """The step is random, so that a disk image that was put back seldom repeats a revision."""

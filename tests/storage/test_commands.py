@@ -200,5 +200,17 @@ def test_restore_keeps_the_revocations_and_the_trail_of_the_store_that_it_replac
         assert store.audit.verify().intact
 
 
+@pytest.mark.parametrize("row", ["holds", "holds again"])
+def test_one_damaged_row_brings_no_removed_person_back(box, phrase, tmp_path, row):
+    with open_store(box) as store:
+        ben = enrol(store, "Ben")
+        enrol(store, "Ada")
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    with open_store(box) as store:
+        store.people.remove(ben.id)
+    assert sql(box.state_dir, "UPDATE documents SET sealed = x'00' WHERE name = ? RETURNING name", row)
+    assert box.json("restore", file, *phrase, "--yes", "--replace")["admits"] == ["Ada"]
+
+
 def open_store(box):
     return Store.open(box.state_dir, read_key(box.key_file))
