@@ -165,6 +165,8 @@ def _describe(summary: "Summary", admits: list[str]) -> Iterator[str]:
     yield f"Backup of {summary.device_id}, made {summary.time}. People: {summary.people}."
     yield f"It admits {len(admits)}:" if admits else "It admits nobody."
     yield from (f"  {name}" for name in admits)
+    if flaws := _flaws(asdict(summary)):
+        yield f"It was made from a damaged store. {flaws}"
     if summary.lockdown:
         yield "The door was in lockdown, and will be again."
 

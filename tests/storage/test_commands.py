@@ -212,5 +212,25 @@ def test_one_damaged_row_brings_no_removed_person_back(box, phrase, tmp_path, ro
     assert box.json("restore", file, *phrase, "--yes", "--replace")["admits"] == ["Ada"]
 
 
+@pytest.mark.parametrize("rows", ["people", "templates", "documents WHERE name LIKE 'people %'"])
+def test_a_damaged_backup_replaces_no_good_record(box, phrase, tmp_path, rows):
+    with open_store(box) as store:
+        ids = {name: enrol(store, name).id for name in ("Ada", "Ben", "Cleo", "Dan")}
+    shutil.copytree(box.state_dir, tmp_path / "good")
+    sql(box.state_dir, f"DELETE FROM {rows}" if "WHERE" in rows else f"UPDATE {rows} SET sealed = x'00'")
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    shutil.copytree(tmp_path / "good", box.state_dir, dirs_exist_ok=True)
+    with open_store(box) as store:
+        store.people.disable(ids["Ben"])
+        store.people.remove(ids["Cleo"])
+        store.people.change(ids["Dan"], account="dan")
+
+    assert "Damaged records: 4" in box.run("restore", file, *phrase, "--yes", "--replace").stderr
+    with open_store(box) as store:
+        enabled = {each.name: each.enabled for each in store.people.all()}
+        assert enabled == {"Ada": True, "Ben": False, "Dan": True}
+        assert store.people.get(ids["Dan"]).account == "dan" and not store.people.check()
+
+
 def open_store(box):
     return Store.open(box.state_dir, read_key(box.key_file))

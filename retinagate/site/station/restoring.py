@@ -20,7 +20,7 @@ from retinagate.site.station.merging import history_of, merge, merge_site
 from retinagate.site.wire.history import History
 from retinagate.site.wire.roster import Contents
 from retinagate.storage.errors import DamagedRecord
-from retinagate.storage.holds import Holds, new_id
+from retinagate.storage.holds import Holds, enrolment_id, new_id
 from retinagate.storage.store import Store
 
 ACTOR = "restore"
@@ -51,10 +51,9 @@ def _take_over_door(store: Store, role: DoorRole, old: Store) -> None:
 
 
 def _take_over_people(store: Store, role: StationRole | None, old: Store) -> None:
-    was, theirs = (
-        load_role(old),
-        _readable_history(old, history_of(store), related=old.secret == store.secret),
-    )
+    _mend_from(store, old)
+    was = load_role(old)
+    theirs = _readable_history(old, history_of(store), related=old.secret == store.secret)
     if role and isinstance(was, StationRole) and was.secret == role.secret:
         merge_site(store, Contents(was.terms, theirs), ACTOR)
         ours, copies = DOOR_HOLDS.read(store), DOOR_HOLDS.read(old)
@@ -69,6 +68,19 @@ def _take_over_people(store: Store, role: StationRole | None, old: Store) -> Non
             found = entry.awaiting_update and old.people.with_captures(person_id)
             if found and not found[0].awaiting_update:
                 receive(store, *found, (entry.version, entry.enabled), ACTOR)
+
+
+def _mend_from(store: Store, old: Store) -> None:
+    """A record that is damaged in the backup must not take the place of a good copy of itself."""
+    ended = old.people.holds().ended
+    for person_id in store.people.check():
+        if enrolment_id(person_id) in ended:  # the merge would miss rows that the directory has lost
+            store.people.discard(person_id, ACTOR)
+        with suppress(DamagedRecord):
+            entry, found = store.people.entry(person_id), old.people.with_captures(person_id)
+            if found and (entry is None or entry.version == found[0].version):  # the merge takes a newer one
+                record, captures = found
+                store.people.accept(record.changed(enabled=entry.enabled) if entry else record, captures)
 
 
 def _readable_history(old: Store, ours: History, *, related: bool) -> History:
