@@ -143,7 +143,7 @@ def restore(
                 tell("The door is in lockdown now, and stays so.")
             elif old.lockdown is None and not saved.summary.lockdown:
                 tell("If that store was in lockdown, run `door lockdown on` before starting the daemon.")
-        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.is_readable)))
+        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.knows_revocations)))
         confirm("Restore it?", yes)
 
     with open_for_reading(file) as source:

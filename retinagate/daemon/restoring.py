@@ -26,10 +26,7 @@ class Replaced:
 
     description: str
     lockdown: bool | None  # None if it cannot be read
-
-    @property
-    def is_readable(self) -> bool:
-        return self.lockdown is not None
+    knows_revocations: bool = False  # of the backup's people, whom a store that was set up anew never had
 
 
 def restore_box(
@@ -45,7 +42,7 @@ def restore_box(
     make_private_folder(state_dir)
     try:
         with hold_folder(state_dir), ExitStack() as opened, ExitStack() as undo:
-            old, replaced = _what_is_here(state_dir, key_file, opened)
+            old, replaced = _what_is_here(state_dir, key_file, backup, opened)
             if replaced and not replace:
                 raise UsageError(f"{state_dir} holds {replaced.description}. To replace it, add --replace.")
             if not key_file.exists():
@@ -79,7 +76,9 @@ def restore_config(backup: Backup, path: Path, state_dir: Path) -> Path | None:
     return path
 
 
-def _what_is_here(state_dir: Path, key_file: Path, opened: ExitStack) -> tuple[Store | None, Replaced | None]:
+def _what_is_here(
+    state_dir: Path, key_file: Path, backup: Backup, opened: ExitStack
+) -> tuple[Store | None, Replaced | None]:
     """Neither for no store, or for one that is still as `init` made it."""
     if not Store.exists(state_dir):
         return None, None
@@ -88,5 +87,7 @@ def _what_is_here(state_dir: Path, key_file: Path, opened: ExitStack) -> tuple[S
         if store.is_unused and not disabled_here(store):
             store.close()
             return None, None
-        return store, Replaced(f"a store (people: {len(store.people)})", store.lockdown)
+        related = backup.is_of(store)
+        kind = "a store" if related else "another store than the backup's"
+        return store, Replaced(f"{kind} (people: {len(store.people)})", store.lockdown, related)
     return None, Replaced("a store that cannot be opened", None)

@@ -104,6 +104,9 @@ class Backup:
         """A restore hands a store's secret on, and `init` makes a new one."""
         return self._secret == other._secret
 
+    def is_of(self, store: Store) -> bool:
+        return self._secret == store.secret
+
     def check(self) -> Summary:
         """Reads every row as a restore would. The scratch copy is given no key, so nothing opens it."""
         with (

@@ -232,5 +232,16 @@ def test_a_damaged_backup_replaces_no_good_record(box, phrase, tmp_path, rows):
         assert store.people.get(ids["Dan"]).account == "dan" and not store.people.check()
 
 
+def test_a_store_that_was_set_up_anew_promises_no_revocations(box, make_box, phrase, tmp_path):
+    with open_store(box) as store:
+        enrol(store, "Ada")
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    with open_store(anew := make_box("anew")) as store:
+        enrol(store, "Ben")
+    warning = anew.run("restore", file, *phrase, "--replace", input="n\n", expect=2).stderr
+    assert "another store" in warning and "is admitted again" in warning and "stays out" not in warning
+    assert "stays out" in box.run("restore", file, *phrase, "--replace", input="n\n", expect=2).stderr
+
+
 def open_store(box):
     return Store.open(box.state_dir, read_key(box.key_file))
