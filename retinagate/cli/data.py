@@ -151,14 +151,14 @@ def restore(
         config = config_for(saved, config_file)
         if saved.summary.device_id != config.device_id:
             tell(f"This box is {config.device_id}: topics and limits to doors go by that name.")
-        restore_box(config, saved, agree, replace=replace)
+        people = restore_box(config, saved, agree, replace=replace)
     try:
         if written := restore_config(saved, config_file, config.state_dir):
             tell(f"The backup's config is now in {written}.")
     except (RetinagateError, OSError) as error:  # the daemon's user may not write beside the config
         tell(f"The store is restored, but the backup's config is not: {error}")
-    text = f"Restored the backup of {saved.summary.time}. People: {saved.summary.people}."
-    report(asdict(saved.summary) | {"admits": admitted}, as_json, text)
+    text = f"Restored the backup of {saved.summary.time}. People: {people}."
+    report(asdict(saved.summary) | {"people": people, "admits": admitted}, as_json, text)
 
 
 def _describe(summary: "Summary", admits: list[str]) -> Iterator[str]:

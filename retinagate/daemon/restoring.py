@@ -31,11 +31,17 @@ class Replaced:
 
 def restore_box(
     config: Config, backup: Backup, agree: Callable[[Replaced | None, list[str]], None], *, replace: bool
-) -> None:
-    """`agree` is told what is replaced and who will be admitted, and raises to call it off."""
+) -> int:
+    """`agree` is told what is replaced and who will be admitted, and raises to call it off.
+
+    Returns how many people the restored store has.
+    """
+    people = 0
 
     def prepare(store: Store) -> None:
+        nonlocal people
         after_restore(store, old)
+        people = len(store.people)
         agree(replaced, admitted(store, datetime.now(UTC)))
 
     state_dir, key_file = config.state_dir, key_source(config.key_file)
@@ -53,6 +59,7 @@ def restore_box(
     except StoreBusy:
         raise UsageError("The daemon is running. Stop it, then restore.") from None
     set_up(config)  # the spool, on a box that never ran `init`
+    return people
 
 
 def config_for(backup: Backup, path: Path) -> Config:

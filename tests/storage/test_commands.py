@@ -191,7 +191,8 @@ def test_restore_keeps_the_revocations_and_the_trail_of_the_store_that_it_replac
     with open_store(box) as store:
         trail = [(each.sequence, each.time, each.event) for each in store.audit.read()]
 
-    assert box.json("restore", file, *phrase, "--yes", "--replace")["admits"] == ["Eve", "Fay"]
+    restored = box.json("restore", file, *phrase, "--yes", "--replace")
+    assert restored["admits"] == ["Eve", "Fay"] and restored["people"] == 5
     with open_store(box) as store:
         enabled = {each.name: each.enabled for each in store.people.all()}
         assert enabled == {"Ada": False, "Cleo": True, "Dan": False, "Eve": True, "Fay": True}
