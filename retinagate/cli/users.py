@@ -38,7 +38,8 @@ def show(name: str, as_json: Json = False) -> None:
 def disable(name: str, as_json: Json = False) -> None:
     """Deny a person from the next frame on, and keep their templates."""
     person = ask("users.set_enabled", name=name, enabled=False)
-    report(person, as_json, f"{person['name']} is {_state(person)}.")
+    state = "disabled, and their record is damaged" if person.get("damaged") else _state(person)
+    report(person, as_json, f"{person['name']} is {state}.")
 
 
 @app.command()

@@ -220,8 +220,9 @@ class Records:
             self.with_captures(person_id)
 
     def _report(self, person_id: str) -> DamagedRecord:
-        if not self._damaged.setdefault(person_id, False):
+        if person_id not in self._damaged:
             log.error("the record of person %r is damaged or was tampered with", person_id)
+        if not self._damaged.setdefault(person_id, False):
             with suppress(StoreError), self._database.transaction():
                 self._audit.append(Event(Kind.DAMAGE, reason="damaged_record", person_id=person_id))
                 self._database.after_commit(partial(self._damaged.__setitem__, person_id, True))

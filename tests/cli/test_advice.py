@@ -13,7 +13,7 @@ from retinagate.control.calls.health import NO_BACKUP, UNTRUSTED_CLOCK, current_
 from retinagate.daemon.wiring import build_service, open_store
 from retinagate.errors import RetinagateError
 from retinagate.site.state import DoorRole, save_role
-from tests.storage.helpers import enrol
+from tests.storage.helpers import enrol, sql
 from tests.support.box import RETINAGATE
 
 DOOR = DoorRole("station", "front-door", 1, "00" * 32, "00" * 32, "00" * 32)
@@ -53,6 +53,13 @@ def test_an_untrusted_clock_is_a_problem_while_someone_has_time_limits(box):
         for schedule in (None, Schedule.parse("tue")):
             service.store.people.change(ada.id, schedule=schedule)
             assert (UNTRUSTED_CLOCK in current_status(service)["problems"]) == bool(schedule)
+
+
+def test_disabling_a_damaged_record_says_that_it_worked(box):
+    with opened(box) as service:
+        enrol(service.store, "Ada")
+    sql(box.state_dir, "UPDATE people SET sealed = x'00'")
+    assert "Ada is disabled, and" in box.run("users", "disable", "Ada").stdout
 
 
 def test_a_new_schedule_is_echoed_and_doctor_names_an_ambiguous_one(box):

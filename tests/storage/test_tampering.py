@@ -107,3 +107,10 @@ def test_older_roots_do_not_lift_a_lockdown(store, state):
     put_back(state, "root", older)
     with pytest.raises(DamagedStore, match="older copy"):
         Store.open(state, KEY)
+
+
+def test_damage_that_cannot_be_audited_is_still_logged_once(store, state, caplog):
+    empty(store, state, "people")
+    with store.snapshot() as read_only:
+        assert read_only.people.check() == read_only.people.check() == {ANN}
+    assert caplog.text.count(ANN) == 1
