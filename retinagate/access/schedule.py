@@ -120,6 +120,9 @@ def _doubts(rules: list[_Rule], windows: tuple[tuple[int, int], ...]) -> Iterato
                 f"{span.word!r} could be on the 12-hour clock. Write 24-hour times with two digits, such as "
                 "13:00-17:00 or 01:00-05:00, and split a span of most of a day at midnight"
             )
+        for span in rule.spans:
+            if span.start > span.end >= _ONE_PM:  # no night lasts into the afternoon
+                yield f"{span.word!r} may be back to front. Give the start first, or split it at midnight"
         for earlier, later in pairwise(rule.spans):
             if later.start < earlier.start:
                 yield f"{later.word!r} follows {earlier.word!r}. Give 24-hour times, the earliest first"
