@@ -141,12 +141,18 @@ class Checks:
             for path in (self._config.state_dir, *self._config.state_dir.glob("store.db*")):
                 if not os.access(path, os.R_OK | os.W_OK, effective_ids=True):
                     raise RetinagateError(f"The daemon's user cannot write {path}. Give it back with chown.")
+        remedies = {}
+        if names := ask("eyes.with_too_many"):
+            remedies[f"More than two eyes are enrolled as: {', '.join(names)}."] = (
+                "Enrol each again with --replace, and anyone else under a name of their own."
+            )
         if ambiguous := report["ambiguous_schedules"]:
             weeks = " ".join(f"{name}: {week}." for name, week in ambiguous.items())
-            raise Concern(
-                f"These schedules may admit at other hours than were meant. {weeks}",
-                "Write each again with `users set NAME --schedule`.",
+            remedies[f"These schedules may admit at other hours than were meant. {weeks}"] = (
+                "Write each schedule again with `users set NAME --schedule`."
             )
+        if remedies:
+            raise Concern(" ".join(remedies), " ".join(remedies.values()))
         return f"The key opens it, and it can be written. People: {report['people']}, all intact."
 
     def model(self) -> str:

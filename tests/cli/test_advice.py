@@ -7,13 +7,17 @@ from dataclasses import replace
 
 import pytest
 
+from retinagate.access.person import Person
 from retinagate.access.schedule import Schedule
 from retinagate.config.loading import load_config
 from retinagate.control.calls.health import NO_BACKUP, UNTRUSTED_CLOCK, current_status
+from retinagate.control.enrolling import Shot
 from retinagate.daemon.wiring import build_service, open_store
 from retinagate.errors import RetinagateError
+from retinagate.recognition.extraction import extract
 from retinagate.site.state import DoorRole, save_role
 from tests.storage.helpers import enrol, sql
+from tests.support import eyes
 from tests.support.box import RETINAGATE
 
 DOOR = DoorRole("station", "front-door", 1, "00" * 32, "00" * 32, "00" * 32)
@@ -53,6 +57,22 @@ def test_an_untrusted_clock_is_a_problem_while_someone_has_time_limits(box):
         for schedule in (None, Schedule.parse("tue")):
             service.store.people.change(ada.id, schedule=schedule)
             assert (UNTRUSTED_CLOCK in current_status(service)["problems"]) == bool(schedule)
+
+
+def test_doctor_names_whoever_has_more_than_two_eyes(box):
+    def shot(eye):
+        return Shot("", extract(eyes.capture(eye)), os.urandom(16)).capture
+
+    with opened(box) as service:
+        people = service.store.people
+        for name, (first, *added) in {"Ada": (0, 1, 2), "Bea": (3, 4, 3)}.items():
+            person = people.add(Person(name, service.now().wall), [shot(first)])
+            for eye in added:
+                people.add_captures(person.id, [shot(eye)])
+        enrol(service.store, "Cleo", schedule=Schedule.read("9-5"))
+    (store,) = [each for each in box.json("doctor")["checks"] if each["check"] == "store"]
+    assert store["result"] == "warning" and "enrolled as: Ada." in store["detail"]
+    assert "Cleo" in store["detail"]  # one concern hides no other
 
 
 def test_disabling_a_damaged_record_says_that_it_worked(box):

@@ -8,10 +8,12 @@ from retinagate.access import policy
 from retinagate.access.audit import Event, Kind
 from retinagate.access.decision import Reason
 from retinagate.access.enrolment import (
+    MAX_EYES,
     Mode,
     check_not_enrolled,
     check_one_eye,
     check_request,
+    group_by_eye,
     question_about_eye,
 )
 from retinagate.access.person import Person, clean_name
@@ -73,7 +75,7 @@ def enroll(
     examined = _templates_of(service, existing)
     if existing:
         check_not_enrolled(shots, existing, owner_of)
-        enrolled = [each for number in examined if (each := load_template(people, existing.id, number))]
+        enrolled = _load(service, existing.id, examined)
         new = [shot.template for shot in shots]
         if question := question_about_eye(existing, mode, enrolled, new, same_eye):
             caller.confirm(question)
@@ -101,6 +103,30 @@ def enroll(
 def _templates_of(service: Service, person: Person | None) -> list[int]:
     entry = service.store.people.entry(person.id) if person else None
     return entry.templates if entry else []
+
+
+def _load(service: Service, person_id: str, numbers: list[int]) -> list[Template]:
+    return [each for number in numbers if (each := load_template(service.store.people, person_id, number))]
+
+
+@call()
+def with_too_many(service: Service, caller: Caller) -> list[str]:
+    """For `doctor`: the names under which the first release took a third eye. A door has its station."""
+    people = service.store.people
+    return sorted(
+        entry.name
+        for person_id, entry in people.entries().items()
+        if people.is_writer
+        and len(entry.templates) > MAX_EYES
+        and not _was_enrolled_in_few_sittings(service, person_id)
+        and len(group_by_eye(_load(service, person_id, entry.templates), same_eye)) > MAX_EYES
+    )
+
+
+def _was_enrolled_in_few_sittings(service: Service, person_id: str) -> bool:
+    """Each took one eye, so the audit trail spares most people the comparisons."""
+    newest = service.store.audit.read(person_id=person_id, kind=Kind.ENROLLED, last=MAX_EYES)
+    return any(each.event.reason in (Mode.NEW, Mode.REPLACE) for each in newest)
 
 
 @call(anyone=True)
