@@ -30,7 +30,7 @@ class Mode(StrEnum):
 
 
 @dataclass(frozen=True)
-class Sample(Generic[T]):
+class Labelled(Generic[T]):
     label: str  # a file name, or "capture 2"
     template: T
 
@@ -63,7 +63,7 @@ def group_by_eye(items: Sequence[T], same_eye: Callable[[T, T], bool]) -> list[l
     return eyes
 
 
-def check_one_eye(samples: Sequence[Sample[T]], same_eye: Callable[[T, T], bool]) -> None:
+def check_one_eye(samples: Sequence[Labelled[T]], same_eye: Callable[[T, T], bool]) -> None:
     eyes = group_by_eye(samples, lambda one, other: same_eye(one.template, other.template))
     if len(eyes) > 1:
         raise EnrolmentRefused(
@@ -93,7 +93,7 @@ def question_about_eye(
 
 
 def check_not_enrolled(
-    samples: Sequence[Sample[T]], existing: Person | None, owner_of: Callable[[T], Person | None]
+    samples: Sequence[Labelled[T]], existing: Person | None, owner_of: Callable[[T], Person | None]
 ) -> None:
     for sample in samples:
         owner = owner_of(sample.template)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from retinagate.access.enrolment import EnrolmentRefused, Sample
+from retinagate.access.enrolment import EnrolmentRefused, Labelled
 from retinagate.access.person import Capture
 from retinagate.control.protocol import Caller
 from retinagate.door.frames import fingerprint
@@ -22,7 +22,7 @@ TEST_TRIES = 3
 
 
 @dataclass(frozen=True)
-class Shot(Sample[Template]):
+class Shot(Labelled[Template]):
     picture: bytes
 
     @property

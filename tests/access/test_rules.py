@@ -292,7 +292,7 @@ def test_a_fingerprint_follows_the_pixels_that_recognition_reads():
 
 def test_captures_are_one_eye_if_a_chain_of_matches_links_them():
     def check(*gazes):
-        samples = [enrolment.Sample(f"{gaze}.jpg", gaze) for gaze in gazes]
+        samples = [enrolment.Labelled(f"{gaze}.jpg", gaze) for gaze in gazes]
         enrolment.check_one_eye(samples, lambda one, other: abs(one - other) <= 1)
 
     check(1, 3, 2)
@@ -314,7 +314,7 @@ def test_an_eye_that_matches_none_of_the_persons_is_asked_about_and_a_third_refu
 
 
 def test_an_eye_belongs_to_one_person():
-    samples = [enrolment.Sample("a.jpg", 0)]
+    samples = [enrolment.Labelled("a.jpg", 0)]
     enrolment.check_not_enrolled(samples, ANN, lambda _: ANN)
     for enrolling in (None, Person("Bob", MONDAY)):
         with pytest.raises(enrolment.EnrolmentRefused, match="Ann"):
