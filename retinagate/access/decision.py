@@ -72,7 +72,7 @@ class Reason(StrEnum):
         "out_of_service",
         "denied",
         "This door is not in service.",
-        "It is joining its site, restored, cut off, expelled or renamed; see `site status`.",
+        "It is joining its site, restored, cut off, stuck, expelled or renamed; see `site status`.",
     )
     DAMAGED_RECORD = (
         "damaged_record",
