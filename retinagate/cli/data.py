@@ -143,7 +143,7 @@ def restore(
                 tell("The door is in lockdown now, and stays so.")
             elif old.lockdown is None and not saved.summary.lockdown:
                 tell("If that store was in lockdown, run `door lockdown on` before starting the daemon.")
-        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.is_readable)))
+        tell(_fate_of_revocations(saved.summary, handed_on=bool(old and old.knows_revocations)))
         confirm("Restore it?", yes)
 
     with open_for_reading(file) as source:
@@ -151,20 +151,22 @@ def restore(
         config = config_for(saved, config_file)
         if saved.summary.device_id != config.device_id:
             tell(f"This box is {config.device_id}: topics and limits to doors go by that name.")
-        restore_box(config, saved, agree, replace=replace)
+        people = restore_box(config, saved, agree, replace=replace)
     try:
         if written := restore_config(saved, config_file, config.state_dir):
             tell(f"The backup's config is now in {written}.")
     except (RetinagateError, OSError) as error:  # the daemon's user may not write beside the config
         tell(f"The store is restored, but the backup's config is not: {error}")
-    text = f"Restored the backup of {saved.summary.time}. People: {saved.summary.people}."
-    report(asdict(saved.summary) | {"admits": admitted}, as_json, text)
+    text = f"Restored the backup of {saved.summary.time}. People: {people}."
+    report(asdict(saved.summary) | {"people": people, "admits": admitted}, as_json, text)
 
 
 def _describe(summary: "Summary", admits: list[str]) -> Iterator[str]:
     yield f"Backup of {summary.device_id}, made {summary.time}. People: {summary.people}."
     yield f"It admits {len(admits)}:" if admits else "It admits nobody."
     yield from (f"  {name}" for name in admits)
+    if flaws := _flaws(asdict(summary)):
+        yield f"It was made from a damaged store. {flaws}"
     if summary.lockdown:
         yield "The door was in lockdown, and will be again."
 

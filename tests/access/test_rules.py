@@ -160,6 +160,7 @@ AMBIGUOUS = [
     *("8-18 mon-fri", "mon-fri; 8-18", "8-18; sat 9-13", "mon; tue 8-18", "mon-fri 8-18; sat"),
     *("mon 9-5", "mon-fri 12:30-5", "mon 09:00-05:00", "mon 13-5", "mon 18-12", "mon 10-02"),
     *("mon-fri 9-12,1-5", "mon 1-5", "mon 7-9", "mon 09:00-12:00,01:00-05:00"),
+    *("mon-fri 17-13", "mon 22:00-14:00"),
     *("daily 8-18; sat 9-13", "sun 22-6; mon 05:00-09:00"),
 ]
 
@@ -291,7 +292,7 @@ def test_a_fingerprint_follows_the_pixels_that_recognition_reads():
 
 def test_captures_are_one_eye_if_a_chain_of_matches_links_them():
     def check(*gazes):
-        samples = [enrolment.Sample(f"{gaze}.jpg", gaze) for gaze in gazes]
+        samples = [enrolment.Labelled(f"{gaze}.jpg", gaze) for gaze in gazes]
         enrolment.check_one_eye(samples, lambda one, other: abs(one - other) <= 1)
 
     check(1, 3, 2)
@@ -313,7 +314,7 @@ def test_an_eye_that_matches_none_of_the_persons_is_asked_about_and_a_third_refu
 
 
 def test_an_eye_belongs_to_one_person():
-    samples = [enrolment.Sample("a.jpg", 0)]
+    samples = [enrolment.Labelled("a.jpg", 0)]
     enrolment.check_not_enrolled(samples, ANN, lambda _: ANN)
     for enrolling in (None, Person("Bob", MONDAY)):
         with pytest.raises(enrolment.EnrolmentRefused, match="Ann"):

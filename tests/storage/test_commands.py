@@ -191,13 +191,57 @@ def test_restore_keeps_the_revocations_and_the_trail_of_the_store_that_it_replac
     with open_store(box) as store:
         trail = [(each.sequence, each.time, each.event) for each in store.audit.read()]
 
-    assert box.json("restore", file, *phrase, "--yes", "--replace")["admits"] == ["Eve", "Fay"]
+    restored = box.json("restore", file, *phrase, "--yes", "--replace")
+    assert restored["admits"] == ["Eve", "Fay"] and restored["people"] == 5
     with open_store(box) as store:
         enabled = {each.name: each.enabled for each in store.people.all()}
         assert enabled == {"Ada": False, "Cleo": True, "Dan": False, "Eve": True, "Fay": True}
         assert store.people.get(ids["Cleo"]).valid_until.year == 2001 and not store.people.check()
         assert [(each.sequence, each.time, each.event) for each in store.audit.read()][: len(trail)] == trail
         assert store.audit.verify().intact
+
+
+@pytest.mark.parametrize("row", ["holds", "holds again"])
+def test_one_damaged_row_brings_no_removed_person_back(box, phrase, tmp_path, row):
+    with open_store(box) as store:
+        ben = enrol(store, "Ben")
+        enrol(store, "Ada")
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    with open_store(box) as store:
+        store.people.remove(ben.id)
+    assert sql(box.state_dir, "UPDATE documents SET sealed = x'00' WHERE name = ? RETURNING name", row)
+    assert box.json("restore", file, *phrase, "--yes", "--replace")["admits"] == ["Ada"]
+
+
+@pytest.mark.parametrize("rows", ["people", "templates", "documents WHERE name LIKE 'people %'"])
+def test_a_damaged_backup_replaces_no_good_record(box, phrase, tmp_path, rows):
+    with open_store(box) as store:
+        ids = {name: enrol(store, name).id for name in ("Ada", "Ben", "Cleo", "Dan")}
+    shutil.copytree(box.state_dir, tmp_path / "good")
+    sql(box.state_dir, f"DELETE FROM {rows}" if "WHERE" in rows else f"UPDATE {rows} SET sealed = x'00'")
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    shutil.copytree(tmp_path / "good", box.state_dir, dirs_exist_ok=True)
+    with open_store(box) as store:
+        store.people.disable(ids["Ben"])
+        store.people.remove(ids["Cleo"])
+        store.people.change(ids["Dan"], account="dan")
+
+    assert "Damaged records: 4" in box.run("restore", file, *phrase, "--yes", "--replace").stderr
+    with open_store(box) as store:
+        enabled = {each.name: each.enabled for each in store.people.all()}
+        assert enabled == {"Ada": True, "Ben": False, "Dan": True}
+        assert store.people.get(ids["Dan"]).account == "dan" and not store.people.check()
+
+
+def test_a_store_that_was_set_up_anew_promises_no_revocations(box, make_box, phrase, tmp_path):
+    with open_store(box) as store:
+        enrol(store, "Ada")
+    box.run("backup", file := tmp_path / "door.backup", *phrase)
+    with open_store(anew := make_box("anew")) as store:
+        enrol(store, "Ben")
+    warning = anew.run("restore", file, *phrase, "--replace", input="n\n", expect=2).stderr
+    assert "another store" in warning and "is admitted again" in warning and "stays out" not in warning
+    assert "stays out" in box.run("restore", file, *phrase, "--replace", input="n\n", expect=2).stderr
 
 
 def open_store(box):
