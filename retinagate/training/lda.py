@@ -34,7 +34,7 @@ from retinagate.training.quantiser import fit_quantiser
 MIN_PEOPLE, MIN_GENUINE = 10, 20
 PATTERNS_PER_PERSON, MOST_PATTERNS = 2, 560  # of heavy dirt
 WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.025  # shares that the LDA learns from: the boundary lies there
-SHRINKAGE = 0.05  # the halves add up to the whole, so their weights need steadying
+SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
 TAIL, MIN_TAIL = 0.002, 30  # share of the impostors that the tail is fitted to, and the fewest
 ONNX_TOLERANCE = 1e-3
 TOO_FEW = "Too few captures are usable, or show the eye of their folder. Run `evaluate` on them."
