@@ -13,12 +13,13 @@ from retinagate.recognition.comparison import compare
 from retinagate.recognition.model import Model, shipped_model
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, threshold
-from retinagate.recognition.search.index import CODE, Index, encode
+from retinagate.recognition.search.index import CODE, Index, Search, encode
 from retinagate.recognition.template import Template, require_templates
 
 Loader = Callable[[], Template | None]  # None for a template that is gone or damaged
 
-SHORTLISTS = {30_000: 2, math.inf: 4}  # their length, below each size of gallery
+# Below each size of gallery. Among more templates, the true neighbours rank lower.
+SEARCHES = {30_000: Search(length=2, lists=3, hits=24), math.inf: Search(length=3, lists=4, hits=64)}
 RIVAL = 0.5  # after a match, only templates with this share of its votes are still compared
 
 
@@ -83,11 +84,11 @@ class Gallery:
         probe = template.keypoints
         with self._lock:
             size = len(self._entries)
-            length = next(length for limit, length in SHORTLISTS.items() if size < limit)
-            if size <= length:
+            search = next(search for limit, search in SEARCHES.items() if size < limit)
+            if size <= search.length:
                 shortlist = [(number, 1.0) for number in self._entries]
             else:
-                shortlist = self._index.shortlist(probe, length)
+                shortlist = self._index.shortlist(probe, search)
         return self._decide(shortlist, template, threshold(false_accept_rate, size, frames))
 
     def verify(
