@@ -13,6 +13,10 @@ LONGEST = ("tests/site/", "tests/faults/", "tests/daemon/")
 
 
 def pytest_configure():
+    # The tests run side by side, so the numerical libraries' own threads would only spin.
+    os.environ.update(
+        dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+    )
     # A shell starts a background job with SIGINT ignored, and each command under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -44,8 +44,11 @@ KINDS = {
     "tide marks": DirtKind(patterns.tide_marks, "unseen"),
     "lint": DirtKind(patterns.lint, "unseen"),
     "frost": DirtKind(patterns.frost, "unseen", bright=True),
-    "gauze": DirtKind(patterns.gauze, "unseen"),
-    "sensor stripes": DirtKind(patterns.sensor_stripes, "unseen"),
+    "gauze": DirtKind(patterns.gauze, "held out"),
+    "sensor stripes": DirtKind(patterns.sensor_stripes, "held out"),
+    "honeycomb": DirtKind(patterns.honeycomb, "unseen"),
+    "cobweb": DirtKind(patterns.cobweb, "unseen"),
+    "scribbles": DirtKind(patterns.scribbles, "unseen"),
 }
 
 

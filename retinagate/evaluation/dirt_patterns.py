@@ -170,6 +170,36 @@ def sensor_stripes(pattern: Array, level: int, rng: Generator) -> None:
     pattern[:] = ((columns + rows[:, None] / 2) * (1, 2, 4)[level]).clip(0, 200)
 
 
+def honeycomb(pattern: Array, level: int, rng: Generator) -> None:
+    """The cells of a fibre bundle or a protective grille."""
+    edge = (160, 100, 55)[level] * rng.uniform(0.8, 1.2) * np.exp(1j * rng.uniform(0, 7))
+    corners, cover = edge * np.exp(1j * np.pi / 3 * np.arange(4)), rng.uniform(30, 80)
+    for row, column in np.ndindex(30, 30):
+        middle = SIDE / 2 * (1 + 1j) + (row - 15) * corners[:2].sum() + (column - 15) * corners[1:3].sum()
+        _stroke(pattern, middle + corners, cover, 3)
+    _soften(pattern, rng)
+
+
+def cobweb(pattern: Array, level: int, rng: Generator) -> None:
+    """Spokes that leave one hub, as vessels leave the optic disc, and threads between them."""
+    hub, spokes = _places(rng, 1, 0.2)[0], np.exp(1j * np.sort(rng.uniform(0, 2 * np.pi, (4, 8, 14)[level])))
+    for spoke in spokes:
+        _stroke(pattern, hub + np.array([0, 800 * spoke]), rng.uniform(40, 90), 3)
+    for radius in rng.uniform(40, 600, (1, 3, 7)[level]):
+        _stroke(pattern, hub + radius * spokes * rng.uniform(0.9, 1.1, len(spokes)), 35, 2)
+    _soften(pattern, rng)
+
+
+def scribbles(pattern: Array, level: int, rng: Generator) -> None:
+    """Rows of loops, as from a pen on the cover."""
+    time = np.linspace(0, 1, 400)
+    for start in _places(rng, (1, 3, 7)[level], 0.15):
+        loops = rng.uniform(15, 50) * np.exp(1j * rng.uniform(30, 90) * time) * (1 + 0.4 * np.sin(17 * time))
+        line = (loops + 700 * (time - 0.5)) * np.exp(1j * rng.uniform(0, 7))
+        _stroke(pattern, start + line, rng.uniform(40, 110), rng.integers(2, 5))
+    _soften(pattern, rng)
+
+
 _PLANE = np.asarray(np.arange(SIDE) + 1j * np.arange(SIDE)[:, None], np.complex64)
 
 

@@ -88,13 +88,19 @@ def _features(result: Comparison, model: Model) -> Array:
     """A line to each feature: its value, what it measures, and the points that it gives the score."""
     image = np.full((ROW * (len(FEATURES) + 3), 3 * PANEL, 3), 32, np.uint8)
     points = model.points(np.array(list(result.features.values())))
+    explanation = (
+        f"It starts at {result.score - points.sum():.1f}, and each feature adds its points. "
+        "The features overlap, so some subtract what others count twice."
+        if points.any()
+        else "No feature was measured, because the eyes could not be aligned."
+    )
     verdict = "Match" if result.match else "No match"
     _write(
         image, f"{verdict}: the score is {result.score:.1f}, and a match needs {threshold():.0f}.", 12, ROW
     )
     _write(
         image,
-        f"It starts at {result.score - points.sum():.1f}, and each feature adds its points.",
+        explanation,
         12,
         2 * ROW,
     )

@@ -37,11 +37,6 @@ class Quality:
     def shows_vessels(self) -> bool:
         return self.subject is not Subject.BLURRED_RETINA and self.coverage >= DOOR_CLARITY
 
-    @property
-    def shows_no_retina(self) -> bool:
-        """A picture without vessels fails the retina check too, so there the network alone decides."""
-        return self.subject is Subject.OTHER or (self.shows_vessels and self.retina < 0)
-
 
 def measure_quality(vessels: Vessels, found: VesselMap, light: Light, network: Network) -> Quality:
     subject = Subject(int(vessels.subjects.argmax()))
@@ -52,17 +47,17 @@ def require_vessels(quality: Quality) -> None:
     light = quality.light
     if light.lit < DOOR_LIGHT:
         raise UnusableImage(
-            f"A shadow leaves {light.lit:.0%} of the retina; recognition needs {DOOR_LIGHT:.0%}. "
+            f"Only {int(100 * light.lit)}% of the retina is lit; recognition needs more than a third. "
             f"Move {light.way} a little, to bring the light to the middle of the picture.",
             "too_dark",
         )
-    if quality.shows_vessels and not quality.shows_no_retina:
+    if quality.shows_vessels and quality.subject is Subject.RETINA and quality.retina >= 0:
         return
     if light.exposure < DARK_FRAME:
         raise UnusableImage("The picture is too dark. Open the eye wide and move closer.", "too_dark")
     if light.exposure > BRIGHT_FRAME:
         raise UnusableImage("The picture is too bright. Centre the eye, or lower the exposure.", "too_bright")
-    if quality.shows_no_retina:
+    if quality.subject is Subject.OTHER:
         raise UnusableImage(NO_RETINA, "no_retina")
     raise UnusableImage(
         "No vessels are visible. Hold still, open the eye wide and check the focus, or try the other eye.",

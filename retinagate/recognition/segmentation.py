@@ -13,6 +13,7 @@ from retinagate.recognition.picture.images import Array, ImageSource, as_frame
 from retinagate.recognition.vessels.bias import correct_bias
 from retinagate.recognition.vessels.lines import Lines, find_lines
 from retinagate.recognition.vessels.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_network import Subject
 from retinagate.recognition.vessels.vessel_tree import find_tree
 
 SIZE = 1200  # px across the aperture
@@ -39,7 +40,7 @@ def segment_vessels(image: ImageSource) -> Array:
 
 def segment(frame: Array) -> Segmentation:
     looks = [trace_vessels(frame, shipped_model().networks.vessels, side) for side in NETWORK_SIDES]
-    if looks[0].quality.shows_no_retina:
+    if looks[0].quality.subject is Subject.OTHER:
         raise UnusableImage(NO_RETINA, "no_retina")
     view = take_view(frame, find_field_of_view(frame), SIZE)
     corrected = correct_bias(view)

@@ -39,7 +39,9 @@ TAIL, MIN_TAIL = 0.002, 30  # share of the impostors that the tail is fitted to,
 ONNX_TOLERANCE = 1e-3
 TOO_FEW = "Too few captures are usable, or show the eye of their folder. Run `evaluate` on them."
 
-_GUESS = np.array([{"whole": 1, "check": 1, "movement": 0.5}.get(name, 0) for name in FEATURES])
+_GUESS = np.array(
+    [{"whole": 1, "check": 1, "movement": 0.5, "repetition": -1}.get(name, 0) for name in FEATURES]
+)
 
 
 def train(
@@ -91,7 +93,7 @@ def fit_lda(examples: Examples, columns: list[int]) -> LinearDiscriminantAnalysi
     """Parts the weakest genuine pairs as taken from the hardest impostors of any camera.
 
     `columns` are the features that it may use. Which pairs are weak or hard depends on the LDA, so a rough
-    guess picks them first. Simulated genuine pairs are left out, since many show no vessel at all.
+    guess picks the first ones. Simulated genuine pairs are left out, since many show no vessel at all.
     """
     best = examples.features[np.arange(len(examples.genuine)), (examples.features @ _GUESS).argmax(1)]
     aligned = best.any(1)
@@ -100,12 +102,13 @@ def fit_lda(examples: Examples, columns: list[int]) -> LinearDiscriminantAnalysi
     if len(genuine) < MIN_GENUINE or len(impostor) <= MIN_TAIL:
         raise UsageError(TOO_FEW)
     lda, margin = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE), best @ _GUESS
+    chosen = np.zeros(0, int)
     for _ in range(2):
         weakest = genuine[np.argsort(margin[genuine])[: max(MIN_TAIL, int(WEAKEST_GENUINE * len(genuine)))]]
         hardest = impostor[
             np.argsort(-margin[impostor])[: max(MIN_TAIL, int(HARDEST_IMPOSTORS * len(impostor)))]
         ]
-        chosen = np.concatenate([weakest, hardest])
+        chosen = np.union1d(chosen, np.concatenate([weakest, hardest]))
         lda.fit(best[chosen][:, columns].astype(float), examples.genuine[chosen])
         margin = lda.decision_function(best[:, columns])
     return lda

@@ -39,13 +39,15 @@ def fit_quantiser(templates: Sequence[Extracted], genuine: Sequence[Pair], worke
     vectors = unit_rows((np.vstack(workers.map("Describing", _descriptors, usable)) - mean) @ projection)
     lists = min(LISTS, len(vectors) // POINTS_PER_LIST)
     coarse = np.ascontiguousarray(vectors[:, :COARSE_DIMENSIONS])
-    means = faiss.Kmeans(COARSE_DIMENSIONS, lists, niter=10, spherical=True, seed=1)
-    means.train(coarse)
-    _, nearest = means.assign(coarse)
+    # Not faiss.Kmeans, which fails once SimpleITK has loaded its own wrappers for C++ vectors.
+    means, centres = faiss.Clustering(COARSE_DIMENSIONS, lists), faiss.IndexFlatIP(COARSE_DIMENSIONS)
+    means.niter, means.spherical, means.seed = 10, True, 1
+    means.train(coarse, centres)
+    nearest = centres.search(coarse, 1)[1][:, 0]
     middles = np.zeros((lists, DIMENSIONS))
     np.add.at(middles, nearest, vectors / np.bincount(nearest)[nearest, None])
     planes = np.linalg.qr(np.random.default_rng(0).normal(size=(BITS, BITS))).Q[:DIMENSIONS]
-    return Quantiser(mean, projection, np.asarray(means.centroids), planes, middles @ planes)
+    return Quantiser(mean, projection, centres.reconstruct_n(0, lists), planes, middles @ planes)
 
 
 def matching_points(a: Template, b: Template) -> Array | None:

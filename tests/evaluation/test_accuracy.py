@@ -19,9 +19,24 @@ from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.rates import threshold
 
 
+class Remembering(Workers):
+    """Extracts each unchanged picture once, for all the tests."""
+
+    def __init__(self):
+        super().__init__()
+        self._known = {}
+
+    def extract(self, paths, change=None, network=None):
+        if change:
+            return super().extract(paths, change)
+        new = [path for path in paths if path not in self._known]
+        self._known |= zip(new, super().extract(new), strict=True)
+        return [self._known[path] for path in paths]
+
+
 @pytest.fixture(scope="module")
 def workers():
-    with Workers() as pool:
+    with Remembering() as pool:
         yield pool
 
 

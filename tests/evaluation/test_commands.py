@@ -64,7 +64,7 @@ def test_evaluate_counts_and_keeps_names_as_text(folder, tmp_path):
     html = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "<script>" not in html
     assert "&lt;script&gt;x" in html
-    assert "<h2>This camera would turn too many people away</h2>" in html.splitlines()[3]
+    assert html.split("<h2>")[1].startswith("This camera would turn too many people away<")
     assert '<img alt="plain/left/blank.jpg\nNo retina' in html
 
 

@@ -68,6 +68,7 @@ FILES = {
     ),
     "black-level.png": lambda eye: encoded(".png", eye[..., 1] * np.uint16(16) + 4000),
     "wide-frame.png": lambda eye: encoded(".png", np.pad(eye, ((0, 0), (400, 160), (0, 0)))),
+    "cut-by-the-frame.png": lambda eye: encoded(".png", np.pad(eye[:, 260:], ((0, 0), (0, 660), (0, 0)))),
     "fills-frame.png": lambda eye: encoded(".png", eye[130:590, 130:590]),
     "480.png": lambda eye: encoded(".png", cv2.resize(eye, (480, 480), interpolation=cv2.INTER_AREA)),
     "25-megapixels.jpg": lambda eye: encoded(".jpg", cv2.resize(eye, (5000, 5000))),

@@ -8,6 +8,7 @@ from retinagate.recognition.matching.correlation import correlate
 from retinagate.recognition.matching.movement import Placement, measure_movement
 from retinagate.recognition.matching.overlay import Overlay
 from retinagate.recognition.matching.pair_check import check_pair
+from retinagate.recognition.matching.repetition import measure_repetition
 from retinagate.recognition.network import Network
 from retinagate.recognition.picture.images import Array
 
@@ -23,6 +24,7 @@ FEATURES = {
     "overlap": "size of what both pictures show",
     "check": "the pair check: one eye from 0.5 up",
     "movement": "how far the eye moved against the camera",
+    "repetition": "a pattern that repeats, as a mesh does",
 }
 ODDS = 40.0  # the range of the pair check's log odds that is spread from 0 to 1
 
@@ -31,4 +33,5 @@ def measure_features(overlay: Overlay, a: Placement, b: Placement, pair_check: N
     size = math.sqrt(overlay.overlap.mean() / (math.pi / 4))  # a whole round field has size 1
     movement = measure_movement(overlay, a, b)
     check = max(0, 0.5 + check_pair(overlay, movement, pair_check) / ODDS)
-    return np.array([*correlate(overlay), size, check, movement])
+    repetition = math.sqrt(max(map(measure_repetition, (overlay.a, overlay.b))))
+    return np.array([*correlate(overlay), size, check, movement, repetition])

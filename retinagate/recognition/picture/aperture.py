@@ -22,14 +22,14 @@ class Circle(NamedTuple):
 def fit_aperture(outline: Array, frame_shape: tuple[int, ...]) -> Circle:
     """The smallest circle around the outline, unless the pupil's shadow has left only a crescent.
 
-    A crescent's outer arc is the aperture's, and shows by running around the middle of the frame.
+    A crescent's outer arc is the aperture's if it runs around the middle of the frame, and fits in it.
     """
     (x, y), radius = cv2.minEnclosingCircle(outline)
     middle = complex(*frame_shape[1::-1]) / 2
     if cv2.contourArea(outline) < FULL * np.pi * radius**2 and abs(complex(x, y) - middle) > NEAR * radius:
         distances = np.sort(abs(_evenly_along(outline) - middle))[-int(ARC * SAMPLES) :]
         arc = float(np.median(distances))
-        if distances[0] > (1 - NEAR) * arc:
+        if distances[0] > (1 - NEAR) * arc and (1 - NEAR) * arc < max(middle.real, middle.imag):
             return Circle(middle.real, middle.imag, arc)
     return Circle(x, y, radius)
 
