@@ -5,6 +5,7 @@ between strangers. A mark that is strong in both pictures at one place therefore
 """
 
 from functools import cached_property
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from retinagate.recognition.matching.registration import Warp, grid, terms
 from retinagate.recognition.picture.filters import disc, long_parts, square
 from retinagate.recognition.picture.images import Array
-from retinagate.recognition.template import Template
 from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 
 STILL = 8.0  # px; dirt shifts a little with the focus
@@ -31,10 +31,20 @@ def through_frame(a: tuple[float, ...], b: tuple[float, ...]) -> Array:
     return np.array([across, [0, height / b_height, (top - b_top) / b_height * SIDE]])
 
 
+class PlacedMap(Protocol):
+    """A vessel map and its place in the frame, as a template has them."""
+
+    @property
+    def vessels(self) -> VesselMap: ...
+
+    @property
+    def placement(self) -> tuple[float, ...]: ...
+
+
 class CameraMarks:
     """Two templates as if from one camera. Its marks are fixed either to the aperture or to the frame."""
 
-    def __init__(self, a: Template, b: Template) -> None:
+    def __init__(self, a: PlacedMap, b: PlacedMap) -> None:
         self._a, self._b = a.vessels, b.vessels
         self._frame = through_frame(a.placement, b.placement)
         (x_scale, _, x_shift), (_, y_scale, y_shift) = self._frame.tolist()
