@@ -2,8 +2,11 @@ import os
 import signal
 from pathlib import Path
 
+import gpiod
 import pytest
 
+from tests.hardware.fake_gpio import sitecustomize as fake
+from tests.hardware.wiring import Wiring
 from tests.support.box import Box
 from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
 
@@ -88,6 +91,14 @@ def make_box(tmp_path):
         each.kill()
         if each.process:
             print(f"--- log of {each.device_id}\n{each.daemon_log()[-6000:]}")  # shown when a test fails
+
+
+@pytest.fixture
+def wiring(tmp_path, monkeypatch):
+    wiring = Wiring(tmp_path / "gpiochip0")
+    monkeypatch.setattr(gpiod, "Chip", fake.Chip)
+    monkeypatch.setenv("PYTHONPATH", wiring.env["PYTHONPATH"])
+    return wiring
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-import gpiod
 import pytest
 
 from retinagate.access.attempt import Finding
@@ -25,19 +24,10 @@ from retinagate.hardware.camera.sources import started_camera
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
 from retinagate.storage.errors import StoreError
-from tests.hardware.fake_gpio import sitecustomize as fake
-from tests.hardware.wiring import CONTACT, Wiring
+from tests.hardware.wiring import CONTACT
 from tests.mqtt.remote import request
 from tests.storage.helpers import enrol
 from tests.support.waiting import wait_until
-
-
-@pytest.fixture
-def wiring(tmp_path, monkeypatch):
-    wiring = Wiring(tmp_path / "gpiochip0")
-    monkeypatch.setattr(gpiod, "Chip", fake.Chip)
-    monkeypatch.setenv("PYTHONPATH", wiring.env["PYTHONPATH"])
-    return wiring
 
 
 @pytest.fixture

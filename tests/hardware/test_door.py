@@ -14,18 +14,10 @@ from retinagate.hardware.gpio.contact import ContactWatch
 from retinagate.hardware.gpio.lines import DoorLines
 from retinagate.hardware.gpio.signals import PATTERNS, active_outputs
 from tests.hardware.fake_gpio import sitecustomize as fake
-from tests.hardware.wiring import AMBER, BUZZER, CONTACT, EXIT_BUTTON, GREEN, RED, RELAY, Wiring
+from tests.hardware.wiring import AMBER, BUZZER, CONTACT, EXIT_BUTTON, GREEN, RED, RELAY
 from tests.support.waiting import wait_until
 
 BOX = 'device_id = "d"\n[camera]\nsource = "/dev/null"\n'
-
-
-@pytest.fixture
-def wiring(tmp_path, monkeypatch):
-    wiring = Wiring(tmp_path / "gpiochip0")
-    monkeypatch.setattr(gpiod, "Chip", fake.Chip)
-    monkeypatch.setenv("PYTHONPATH", wiring.env["PYTHONPATH"])
-    return wiring
 
 
 @pytest.fixture
