@@ -3,10 +3,11 @@ PYTHON ?= python3
 INSTALL = -m pip install --quiet --constraint deploy/constraints.txt --editable
 BIN = .venv/bin
 DATA ?= ../shared/data
+TORCH ?= torch==2.13.0+cpu
 # More than the cores, since most tests wait for a daemon or a broker.
 WORKERS ?= 6
 
-.PHONY: demo test quick lint model accuracy bench soak lowest arm arm-wheels
+.PHONY: demo test quick lint model networks accuracy bench soak lowest arm arm-wheels
 
 demo: .venv-demo/installed
 	.venv-demo/bin/retinagate demo
@@ -25,8 +26,15 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The quantiser is kept, since enrolled people's index codes are stored with their templates.
+TRAIN = train $(DATA)/identity/train --out models --credits models/CREDITS.txt --keep-index
+
 model: .venv/installed
-	$(BIN)/retinagate train $(DATA)/identity/train --out models --credits models/CREDITS.txt
+	$(BIN)/retinagate $(TRAIN)
+
+networks: .venv-networks/installed
+	.venv-networks/bin/python -m retinagate.training.networks $(DATA)/identity/train build/networks
+	.venv-networks/bin/retinagate $(TRAIN) --networks build/networks
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
@@ -57,6 +65,12 @@ arm-wheels: .venv/installed
 .venv-demo/installed: pyproject.toml deploy/constraints.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python $(INSTALL) '.[demo]'
+	touch $@
+
+# pip must know where PyTorch's CPU build is, as through PIP_EXTRA_INDEX_URL or PIP_FIND_LINKS.
+.venv-networks/installed: pyproject.toml deploy/constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) '.[demo,train]' '$(TORCH)'
 	touch $@
 
 .arm/python: pyproject.toml deploy/constraints.txt deploy/arm/fetch.sh | .venv/installed

@@ -17,6 +17,7 @@ import retinagate
 from benchmarks.galleries import synthetic_templates
 from retinagate import Template, UnusableImage
 from retinagate.evaluation.dataset import find_captures, genuine_pairs
+from retinagate.evaluation.simulation import move
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition import extraction
 from retinagate.recognition.gallery import index_codes
@@ -26,8 +27,15 @@ from retinagate.recognition.runtime import warm_up
 
 PAIRS = 20  # of each set
 BATCH = 500  # synthetic templates to a task
-STEPS = ("find_view", "correct_bias", "measure_contrast", "measure_vesselness", "find_tree")
-STEPS += ("draw_map", "measure_quality")
+STEPS = (
+    "find_field_of_view",
+    "take_view",
+    "correct_bias",
+    "find_lines",
+    "network_planes",
+    "recognise_vessels",
+)
+STEPS += ("find_tree", "draw_map", "measure_light", "measure_quality")
 
 
 def timed(work, *arguments):
@@ -115,6 +123,13 @@ def search(data, peer_ms, sizes, workers):
         enrolled[capture.eye] = stored
         if type(stored) is bytes:
             gallery.add(capture.eye, Template.from_bytes(stored))
+    grape = [capture for capture, _ in probes if capture.set.name == "grape"]
+    turns = (partial(move, degrees=degrees) for degrees in (-20, 20))
+    tilted = [
+        pair
+        for turn in turns
+        for pair in zip(grape, workers.extract([one.path for one in grape], turn), strict=True)
+    ]
     train = workers.extract([one.path for one in find_captures(data / "identity/train")])
     train = [one for one in train if type(one) is bytes]
     strangers, sources = train[:100], train[100:]
@@ -128,6 +143,7 @@ def search(data, peer_ms, sizes, workers):
             for codes, stored in batch[: size - len(gallery)]:
                 gallery.add_stored(len(gallery), codes, partial(Template.from_bytes, stored))
         search_once(gallery, enrolled, probes, strangers, peer_ms)
+        search_tilted(gallery, enrolled, tilted)
     print(f"add {timed(gallery.add, 'new', Template.from_bytes(train[0]))[0]:.1f} ms,", end=" ")
     print(f"remove {timed(gallery.remove, 'new')[0]:.1f} ms")
 
@@ -153,6 +169,20 @@ def search_once(gallery, enrolled, probes, strangers, peer_ms):
         counts["strangers admitted"] += hit is not None
     speeds = (f"{who} {mean(ms):.1f} ms, 1/{peer_ms / mean(ms):.0f} of the peer" for who, ms in times.items())
     print(f"{len(gallery):,} templates:", "; ".join(speeds), dict(counts), flush=True)
+
+
+def search_tilted(gallery, enrolled, tilted):
+    usable = [
+        (capture, stored)
+        for capture, stored in tilted
+        if type(stored) is type(enrolled[capture.eye]) is bytes
+    ]
+    matches = found = 0
+    for capture, stored in usable:
+        own, probe = Template.from_bytes(enrolled[capture.eye]), Template.from_bytes(stored)
+        matches += retinagate.compare(own, probe).score >= threshold(templates=len(gallery))
+        found += bool((hit := gallery.identify(probe)) and hit.id == capture.eye)
+    print(f"  GRAPE tilted by 20 degrees: {len(tilted)} probes, {matches} match, {found} found", flush=True)
 
 
 if __name__ == "__main__":

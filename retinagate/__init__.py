@@ -7,8 +7,9 @@ from retinagate.errors import UnusableImage
 
 if TYPE_CHECKING:
     from retinagate.recognition.comparison import compare
-    from retinagate.recognition.extraction import extract, segment_vessels
+    from retinagate.recognition.extraction import extract
     from retinagate.recognition.gallery import Gallery
+    from retinagate.recognition.segmentation import segment_vessels
     from retinagate.recognition.template import Template
 
 __version__ = "0.1.0"
@@ -19,7 +20,7 @@ _MODULES = {
     "Template": "template",
     "compare": "comparison",
     "extract": "extraction",
-    "segment_vessels": "extraction",
+    "segment_vessels": "segmentation",
 }
 
 

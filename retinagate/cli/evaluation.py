@@ -59,7 +59,9 @@ def evaluate(
     _write(out, {"scores.csv": scores.getvalue().encode(), "report.html": result.html})
     figures = {key: asdict(value) if is_dataclass(value) else value for key, value in result.figures.items()}  # type: ignore[arg-type]
     report(
-        figures, as_json, [*fields(labelled(result.figures)), f"Wrote report.html and scores.csv in {out}"]
+        figures,
+        as_json,
+        [*result.verdict, *fields(labelled(result.figures)), f"Wrote report.html and scores.csv in {out}"],
     )
 
 
@@ -71,19 +73,28 @@ def train(
         typer.FileText | None,
         typer.Option(encoding="utf-8-sig", help="A text file that credits the data, a line to a set."),
     ] = None,
+    networks: Annotated[
+        Path | None, typer.Option(help="A folder with the two networks, in place of the shipped ones.")
+    ] = None,
+    keep_index: Annotated[
+        bool,
+        typer.Option("--keep-index", help="Keep the shipped quantiser, so stored index codes stay valid."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Fit a model to your own pictures."""
     with _extra("train"):
         from retinagate.evaluation.workers import Workers
-        from retinagate.recognition.model import MANIFEST
-        from retinagate.training import lda as training
+        from retinagate.recognition.model import MANIFEST, Networks, shipped_model
+        from retinagate.training import lda
 
     captures = _captures(folder)
     lines = [line.strip() for line in credits or () if line.strip()]
     _write(out, {})
+    used = Networks.read(networks) if networks else shipped_model().networks
+    quantiser = shipped_model().quantiser if keep_index else None
     with Workers() as workers:
-        files = training.train(captures, lines, workers)
+        files = lda.train(captures, used, quantiser, lines, workers)
     for name, data in files.items():  # not private: a daemon under another user reads them
         (out / name).write_bytes(data)
     manifest = json.loads(files[MANIFEST])

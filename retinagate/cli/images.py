@@ -29,28 +29,31 @@ def compare(
 ) -> None:
     """Are two pictures of one eye?"""
     from retinagate.recognition.comparison import best_overlay
-    from retinagate.recognition.extraction import DOOR_SIZE, extract, trace_vessels
+    from retinagate.recognition.extraction import trace_vessels
+    from retinagate.recognition.matching.features import FEATURES
+    from retinagate.recognition.model import shipped_model
     from retinagate.recognition.picture.images import read_image
     from retinagate.recognition.rates import threshold
 
     _check_outputs([picture], [a, b], yes)
-    frames, templates = [], []
+    model, steps, templates = shipped_model(), [], []
     for path in a, b:
         try:
-            frames.append(read_image(path))
-            templates.append(extract(frames[-1]))
+            steps.append(trace_vessels(read_image(path), model.networks.vessels))
+            templates.append(steps[-1].template())
         except UnusableImage as refusal:
             raise UnusableImage(f"{path}: {refusal.reason}", refusal.code) from refusal
     result, overlay = best_overlay(templates[0], templates[1])
     if picture:
         from retinagate.evaluation.pictures import comparison_picture
 
-        first, second = (trace_vessels(frame, DOOR_SIZE) for frame in frames)
-        _save(picture, comparison_picture(first, second, result, overlay))
+        _save(picture, comparison_picture(steps[0], steps[1], result, overlay, model))
     verdict = (
         f"{'Match' if result.match else 'No match'}: score {result.score:.1f}, threshold {threshold():.1f}"
     )
-    features = fields({f"  {name}": f"{value:6.3f}" for name, value in result.features.items()})
+    features = fields(
+        {f"  {name}": f"{value:6.3f}  {FEATURES[name]}" for name, value in result.features.items()}
+    )
     report({**vars(result), "threshold": threshold()}, as_json, [verdict, *features])
     raise typer.Exit(0 if result.match else 1)
 
@@ -67,16 +70,17 @@ def segment(
 ) -> None:
     """Find the vessels in a picture."""
     from retinagate.evaluation.pictures import steps_picture
-    from retinagate.recognition.extraction import FINE_SIZE, segment_vessels, trace_vessels
     from retinagate.recognition.picture.images import read_image
+    from retinagate.recognition.segmentation import segment as segment_frame
 
     _check_outputs([out, picture], [image], yes)
     frame = read_image(image)
-    mask = segment_vessels(frame)
+    found = segment_frame(frame)
+    mask = found.mask(frame.shape)
     if out:
         _save(out, mask.view("uint8") * 255)
     if picture:
-        _save(picture, steps_picture(frame, trace_vessels(frame, FINE_SIZE)))
+        _save(picture, steps_picture(frame, found))
     height, width = mask.shape
     share = float(mask.mean())
     hint = "" if out or picture else " Pass --out or --picture to see them."

@@ -1,16 +1,19 @@
-"""The simulated cameras and mishaps under which recognition is trained and tested."""
+"""The simulated cameras and mishaps under which recognition is tested."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from retinagate.evaluation import simulation
-from retinagate.evaluation.dirt import KINDS, LEVELS, Dirt
-from retinagate.recognition.picture.images import Array
+from retinagate.recognition.picture.images import Array, thumbnail
 
 Change = Callable[[Array], Array]
 
-TEST_SEED = 1000  # training draws its dirt from seeds below this
+SOFT_EDGE = 0.3  # radii of the field over which a soft shadow falls
+PUPILS = (1.0, 30.0, -1.5)  # the shadow's edge curves around the light, is straight, or curves away
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Condition:
 
 CLEAN = Condition("as taken")
 NARROW = Condition("narrow infrared", simulation.narrow_infrared)
+VIDEO = Condition("infrared video", simulation.infrared_video, both=False)
 _PROBE_CHANGES: dict[str, Change] = {
     "turned -20 degrees": partial(simulation.move, degrees=-20),
     "turned +20 degrees": partial(simulation.move, degrees=20),
@@ -35,10 +39,14 @@ _PROBE_CHANGES: dict[str, Change] = {
 PROBES = [Condition(name, change, both=False) for name, change in _PROBE_CHANGES.items()]
 
 
-def dirty(seed: int) -> list[Condition]:
-    """Each kind of dirt at each level, each in a pattern of its own."""
-    patterns = [(kind, level) for kind in KINDS for level in range(len(LEVELS))]
+def shadows(leaves: float) -> list[Condition]:
+    """A pupil's shadow over the probe, with a hard and with a soft edge."""
     return [
-        Condition(f"{kind}, {LEVELS[level]}", Dirt(kind, level, seed + n))
-        for n, (kind, level) in enumerate(patterns)
+        Condition(f"{name} shadow that leaves {leaves:.0%}", partial(_any_shadow, leaves, edge), both=False)
+        for name, edge in (("hard", 0), ("soft", SOFT_EDGE))
     ]
+
+
+def _any_shadow(leaves: float, edge: float, image: Array) -> Array:
+    rng = np.random.default_rng(zlib.crc32(thumbnail(image, 32).tobytes()))
+    return simulation.pupil_shadow(image, leaves, rng.uniform(0, 2 * np.pi), edge, rng.choice(PUPILS))

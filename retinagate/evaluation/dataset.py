@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +64,15 @@ def find_captures(folder: Path) -> list[CaptureFile]:
                 f"{path} is not where a capture belongs. Lay them out as <person>/<eye>/<capture>."
             )
     return [CaptureFile(path) for path in paths]
+
+
+def by_eye(captures: Sequence[CaptureFile]) -> list[list[CaptureFile]]:
+    return [list(group) for _, group in itertools.groupby(sorted(captures), lambda capture: capture.eye)]
+
+
+def is_held_out(capture: CaptureFile) -> bool:
+    """A fifth of the people, whom the networks never see. Choices in the design are made on them."""
+    return zlib.crc32(f"{capture.set.name}/{capture.person.name}".encode(errors="replace")) % 5 == 0
 
 
 def genuine_pairs(captures: Sequence[CaptureFile]) -> list[Pair]:

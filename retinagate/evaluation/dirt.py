@@ -1,16 +1,55 @@
 """Simulated dirt on a camera's optics: one pattern, laid over every picture that the camera takes."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 
-from retinagate.recognition.picture.images import Array
+from retinagate.evaluation import dirt_patterns as patterns
+from retinagate.recognition.picture.images import Array, thumbnail
 
-SIDE = 1024  # px of the drawn pattern, which is stretched over the frame
 LEVELS = ("light", "medium", "heavy")
+DRIFT = 0.04  # of moving dirt, so that two pictures differ by up to 8 % of the frame
+
+
+class DirtKind(NamedTuple):
+    draw: Callable[[Array, int, np.random.Generator], None]
+    # The networks learn from dirt much like the "trained" kinds. The LDA also sees the "held out" ones.
+    # The "unseen" ones are for final figures only: nothing may be trained or tuned on them.
+    use: Literal["trained", "held out", "unseen"]
+    bright: bool = False
+
+
+KINDS = {
+    "bright specks": DirtKind(patterns.specks, "trained", bright=True),
+    "dark specks": DirtKind(patterns.specks, "trained"),
+    "dust film": DirtKind(patterns.film, "trained"),
+    "fibres": DirtKind(patterns.fibres, "trained"),
+    "bright scratch": DirtKind(patterns.scratches, "trained", bright=True),
+    "dark scratch": DirtKind(patterns.scratches, "trained"),
+    "glare ring": DirtKind(patterns.ring, "trained", bright=True),
+    "caption": DirtKind(patterns.caption, "trained", bright=True),
+    "fibres in a film": DirtKind(patterns.grime, "trained"),
+    "long fibres": DirtKind(patterns.long_fibres, "trained"),
+    "cloth arcs": DirtKind(patterns.cloth_arcs, "trained"),
+    "cracks": DirtKind(patterns.cracks, "trained"),
+    "eyelashes": DirtKind(patterns.eyelashes, "held out"),
+    "fingerprint": DirtKind(patterns.fingerprint, "held out"),
+    "fungus": DirtKind(patterns.fungus, "unseen"),
+    "crazing": DirtKind(patterns.crazing, "unseen"),
+    "tide marks": DirtKind(patterns.tide_marks, "unseen"),
+    "lint": DirtKind(patterns.lint, "unseen"),
+    "frost": DirtKind(patterns.frost, "unseen", bright=True),
+    "gauze": DirtKind(patterns.gauze, "held out"),
+    "sensor stripes": DirtKind(patterns.sensor_stripes, "held out"),
+    "honeycomb": DirtKind(patterns.honeycomb, "unseen"),
+    "cobweb": DirtKind(patterns.cobweb, "unseen"),
+    "scribbles": DirtKind(patterns.scribbles, "unseen"),
+}
 
 
 @dataclass(frozen=True)
@@ -18,82 +57,27 @@ class Dirt:
     kind: str  # a key of KINDS
     level: int  # an index of LEVELS
     seed: int
+    drift: float = 0  # share of the frame by which the pattern shifts each way, as on a loose cover
 
     def __call__(self, image: Array) -> Array:
         cover = _cover(self, image.shape)
-        if KINDS[self.kind][1]:
+        if self.drift:
+            rng = np.random.default_rng([self.seed, zlib.crc32(thumbnail(image, 32).tobytes())])
+            shift = rng.uniform(-self.drift, self.drift, 2) * image.shape[:2]
+            cover = np.roll(cover, shift.astype(int), (0, 1))
+        if KINDS[self.kind].bright:
             return cv2.add(image, cv2.multiply(255 - image, cover, scale=1 / 255))
         return cv2.multiply(image, 255 - cover, scale=1 / 255)
 
 
 @lru_cache(maxsize=4)
 def _cover(dirt: Dirt, shape: tuple[int, ...]) -> Array:
-    pattern = np.zeros((SIDE, SIDE), np.uint8)
-    KINDS[dirt.kind][0](pattern, dirt.level, np.random.default_rng(dirt.seed))
-    cover = cv2.resize(pattern, shape[1::-1])
+    cover = cv2.resize(_pattern(dirt.kind, dirt.level, dirt.seed), shape[1::-1])
     return cv2.merge([cover] * 3) if len(shape) == 3 else cover
 
 
-def _specks(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    for x, y in rng.integers(60, SIDE - 60, ((15, 45, 150)[level], 2)).tolist():
-        cv2.circle(pattern, (x, y), int(rng.integers(3, 15)), (rng.uniform(50, 150),), cv2.FILLED)
-    cv2.GaussianBlur(pattern, (0, 0), rng.uniform(1.5, 4), pattern)
-
-
-def _film(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    """A faint grain over the whole frame: a film of fine dust, or a sensor's fixed noise."""
-    grain = cv2.GaussianBlur(rng.standard_normal(pattern.shape, np.float32), (0, 0), rng.uniform(2.5, 5))
-    pattern[:] = (grain / grain.std() + 1).clip(0) * (3, 7, 14)[level]
-
-
-def _lines(pattern: Array, rng: np.random.Generator, count: int, curl: float, steps: tuple[int, int]) -> None:
-    for _ in range(count):
-        length = int(rng.integers(*steps))
-        turns = np.convolve(rng.normal(0, curl, length + 7), np.ones(8) / 8, "valid")
-        path = np.cumsum(10 * np.exp(1j * (rng.uniform(0, 2 * np.pi) + turns.cumsum())))
-        path += complex(*rng.uniform(0.15 * SIDE, 0.85 * SIDE, 2)) - path.mean()
-        points = np.column_stack([path.real, path.imag]).astype(np.int32)
-        cv2.polylines(pattern, [points], False, (rng.uniform(60, 150),), int(rng.integers(2, 6)), cv2.LINE_AA)
-    cv2.GaussianBlur(pattern, (0, 0), rng.uniform(0.8, 2), pattern)
-
-
-def _fibres(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    _lines(pattern, rng, (3, 7, 16)[level], curl=0.15, steps=(20, 70))
-
-
-def _grime(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    """Fibres in a film: the fibres pass for a vessel tree, and the film for the fine vessels between."""
-    fibres = np.zeros_like(pattern)
-    _fibres(fibres, level, rng)
-    _film(pattern, level, rng)
-    np.maximum(pattern, fibres, out=pattern)
-
-
-def _scratches(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    _lines(pattern, rng, (1, 2, 5)[level], curl=0.005, steps=(60, 100))
-
-
-def _ring(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    x, y = rng.integers(int(0.45 * SIDE), int(0.55 * SIDE), 2).tolist()
-    cv2.circle(pattern, (x, y), int(rng.integers(150, 380)), ((50, 100, 170)[level],), (14, 24, 40)[level])
-    cv2.GaussianBlur(pattern, (0, 0), rng.uniform(3, 9), pattern)
-
-
-def _caption(pattern: Array, level: int, rng: np.random.Generator) -> None:
-    for line in range((1, 2, 4)[level]):
-        text = "".join(rng.choice(list("ABCDEFGHKMNRSTW0123456789 -:"), 24))
-        cv2.putText(pattern, text, (150, 820 - 70 * line), cv2.FONT_HERSHEY_SIMPLEX, 1.5, (255,), 3)
-
-
-# Each kind's drawing, and whether it adds light.
-KINDS: dict[str, tuple[Callable[[Array, int, np.random.Generator], None], bool]] = {
-    "bright specks": (_specks, True),
-    "dark specks": (_specks, False),
-    "dust film": (_film, False),
-    "fibres": (_fibres, False),
-    "bright scratch": (_scratches, True),
-    "dark scratch": (_scratches, False),
-    "glare ring": (_ring, True),
-    "caption": (_caption, True),
-    "fibres in a film": (_grime, False),
-}
+@lru_cache(maxsize=4)
+def _pattern(kind: str, level: int, seed: int) -> Array:
+    pattern = np.zeros((patterns.SIDE, patterns.SIDE), np.uint8)
+    KINDS[kind].draw(pattern, level, np.random.default_rng(seed))
+    return pattern

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from retinagate.recognition.picture.field_of_view import find_view
+from retinagate.recognition.picture.field_of_view import find_field_of_view, take_view
 from retinagate.recognition.picture.filters import shrink
 from retinagate.recognition.picture.images import Array
 
@@ -57,10 +57,44 @@ def shade(image: Array, angle: float) -> Array:
     return _pixels(image * (1 - 0.75 * np.clip((_ramp(image, angle) - 1 / 3) * 15 + 0.5, 0, 1)))
 
 
+def pupil_shadow(image: Array, leaves: float, angle: float, edge: float = 0, pupil: float = 1) -> Array:
+    """The shadow of a pupil that is off the camera's axis."""
+    light = pupil_light(shrink(grey(image), 96) > 8, leaves, angle, pupil)
+    light = (cv2.resize(light, image.shape[1::-1]) / (edge + 1e-3) + 0.5).clip(0, 1)
+    return _pixels(image * (light[..., None] if image.ndim == 3 else light))
+
+
+def pupil_light(field: Array, leaves: float, angle: float, pupil: float) -> Array:
+    """The distance inside the shadow's edge, in radii of the field. A share `leaves` of the field is lit.
+
+    The light lies towards `angle` (radians). The edge curves around it, or around the shadow if `pupil` is
+    negative, and is the straighter the further `pupil` is from 0.
+    """
+    rows, columns = np.nonzero(field)
+    y, x = np.indices(field.shape)
+    places = (x - columns.mean()) / np.ptp(columns) * 2 + 1j * (y - rows.mean()) / np.ptp(rows) * 2
+    inwards = -np.sign(pupil) * abs(places - pupil * np.exp(1j * angle))
+    return np.asarray(inwards - np.quantile(inwards[rows, columns], 1 - leaves), np.float32)
+
+
+def infrared_video(image: Array) -> Array:
+    """A frame of a cheap infrared video camera: small, grey, soft, flat, noisy and compressed."""
+    scale = 480 / min(image.shape[:2])
+    small = cv2.resize(grey(image), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    soft = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1.2)
+    noise = np.random.default_rng(int(small.sum())).normal(0, 2.5, small.shape)
+    return compress(_pixels((soft - soft.mean()) / 2 + 60 + noise), 70)
+
+
+def compress(image: Array, quality: int) -> Array:
+    file = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_UNCHANGED))
+
+
 def narrow_infrared(image: Array) -> Array:
     """A grey square around the optic disc, half the field wide, and moved inwards until retina fills it."""
     size = 128
-    view = find_view(image, size)
+    view = take_view(image, find_field_of_view(image), size)
     bright = cv2.GaussianBlur(view.green, (0, 0), 3) - cv2.GaussianBlur(view.green, (0, 0), 10)
     y, x = np.unravel_index((bright * cv2.erode(view.field, np.ones((13, 13)))).argmax(), bright.shape)
     corners = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) * size / 4

@@ -50,8 +50,9 @@ def run_trial(
     model: Path = SHIPPED,
 ) -> Trial:
     paths = [capture.path for capture in captures]
-    probes = workers.extract(paths, condition.change)
-    enrolled = probes if condition.both else workers.extract(paths)
+    network = load_model(model).networks.vessels
+    probes = workers.extract(paths, condition.change, network)
+    enrolled = probes if condition.both else workers.extract(paths, None, network)
     genuine, impostor = genuine_pairs(captures), impostor_pairs(captures, impostors)
     found = workers.pairs(partial(_score, model), enrolled, probes, genuine + impostor)
     scores = np.array([-np.inf if score is None else score for score in found])

@@ -9,8 +9,8 @@ from PIL import Image
 from retinagate.errors import UnusableImage, UsageError
 from retinagate.evaluation.dataset import image_files
 from retinagate.evaluation.workers import Workers
-from retinagate.recognition.extraction import segment_vessels
 from retinagate.recognition.picture.images import Array, read_image
+from retinagate.recognition.segmentation import segment_vessels
 
 
 @dataclass(frozen=True)

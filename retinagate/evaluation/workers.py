@@ -14,8 +14,10 @@ from rich.progress import track
 from retinagate.errors import UnusableImage
 from retinagate.evaluation.conditions import Change
 from retinagate.evaluation.dataset import Pair
-from retinagate.recognition.extraction import extract
-from retinagate.recognition.picture.images import read_image, to_eight_bits
+from retinagate.recognition.extraction import trace_vessels
+from retinagate.recognition.model import shipped_model
+from retinagate.recognition.network import Network
+from retinagate.recognition.picture.images import as_frame, read_image, to_eight_bits
 from retinagate.recognition.runtime import use_one_thread
 from retinagate.recognition.template import Template
 
@@ -39,15 +41,18 @@ class Workers:
 
     def map(self, label: str, work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         console = Console(stderr=True)
-        results = self._pool.map(work, items)
+        results = self._pool.map(work, items, chunksize=max(1, min(16, len(items) // 64)))
         return list(
             track(
                 results, label, len(items), console=console, transient=True, disable=not console.is_terminal
             )
         )
 
-    def extract(self, paths: Sequence[Path], change: Change | None = None) -> list[Extracted]:
-        return self.map("Extracting", partial(_extract, change), paths)
+    def extract(
+        self, paths: Sequence[Path], change: Change | None = None, network: Network | None = None
+    ) -> list[Extracted]:
+        """`network` takes the place of the shipped vessel network."""
+        return self.map("Extracting", partial(extract_file, change, network), paths)
 
     def pairs(
         self,
@@ -69,9 +74,10 @@ class Workers:
         return [result for done in self.map("Comparing", partial(_on_pairs, work), tasks) for result in done]
 
 
-def _extract(change: Change | None, path: Path) -> Extracted:
+def extract_file(change: Change | None, network: Network | None, path: Path) -> Extracted:
     try:
-        return extract(change(to_eight_bits(read_image(path))) if change else path).to_bytes()
+        frame = as_frame(change(to_eight_bits(read_image(path))) if change else path)
+        return trace_vessels(frame, network or shipped_model().networks.vessels).template().to_bytes()
     except UnusableImage as refusal:
         return refusal
 

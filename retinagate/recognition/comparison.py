@@ -5,17 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retinagate.recognition.matching.camera_marks import CameraMarks
-from retinagate.recognition.matching.correlation import FEATURES, correlate
-from retinagate.recognition.matching.keypoints import find_keypoints
-from retinagate.recognition.matching.overlay import WORTH_POLISHING, Overlay
+from retinagate.recognition.matching.features import FEATURES, measure_features
+from retinagate.recognition.matching.overlay import Overlay
 from retinagate.recognition.matching.registration import find_warps
 from retinagate.recognition.model import Model, shipped_model
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template, require_templates
-
-PULLED = 0.1  # share of an overlap at rest from which dirt may have pulled the alignment
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,8 @@ def best_overlay(a: Template, b: Template, model: Model | None = None) -> tuple[
     model = model or shipped_model()
     tried: list[tuple[Comparison, Overlay | None]] = []
     for overlay in overlays(a, b):
-        tried.append((_judge(correlate(overlay), model), overlay))
+        features = measure_features(overlay, a.placement, b.placement, model.networks.pair_check)
+        tried.append((_judge(features, model), overlay))
         if tried[-1][0].match:
             break
     return max(tried or [(_judge(np.zeros(len(FEATURES)), model), None)], key=lambda one: one[0].score)
@@ -47,20 +44,9 @@ def best_overlay(a: Template, b: Template, model: Model | None = None) -> tuple[
 
 def overlays(a: Template, b: Template) -> Iterator[Overlay]:
     """The likeliest alignment, and on demand a second: the first may be that of dirt on the lens."""
-    camera = CameraMarks(a, b)
-    maps = a.vessels, b.vessels
-    warps = find_warps(a.keypoints, b.keypoints)
-    if (warp := next(warps, None)) is None:
-        return
-    first = Overlay(*maps, warp, camera)
-    yield first.polished()
-    if first.still_share > PULLED:
-        maps = camera.maps_without_marks()
-        warps = find_warps(*(find_keypoints(eye.filled) for eye in maps))
-    if (warp := next(warps, None)) is not None:
-        second = Overlay(*maps, warp, camera)
-        if second.correlation >= WORTH_POLISHING[0]:
-            yield second.polished()
+    for warp in find_warps(a.keypoints, b.keypoints):
+        if (overlay := Overlay(a.vessels, b.vessels, warp).polished()).aligned:
+            yield overlay
 
 
 def _judge(features: Array, model: Model) -> Comparison:

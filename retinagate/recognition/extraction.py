@@ -2,32 +2,34 @@
 
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
 from retinagate.errors import UnusableImage
-from retinagate.recognition.picture.field_of_view import NO_RETINA, View, find_view
+from retinagate.recognition.model import shipped_model
+from retinagate.recognition.network import Network
+from retinagate.recognition.picture.field_of_view import NO_RETINA, View, find_field_of_view, take_view
 from retinagate.recognition.picture.images import Array, ImageSource, as_frame
+from retinagate.recognition.picture.light import measure_light
 from retinagate.recognition.picture.presence import shows_eye
 from retinagate.recognition.quality import Quality, measure_quality, require_vessels
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessels.bias import correct_bias
-from retinagate.recognition.vessels.contrast import Contrast, measure_contrast
-from retinagate.recognition.vessels.vessel_map import VesselMap, draw_map
+from retinagate.recognition.vessels.lines import Lines, find_lines
+from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap, draw_map
+from retinagate.recognition.vessels.vessel_network import Vessels, network_planes, recognise_vessels
 from retinagate.recognition.vessels.vessel_tree import find_tree
-from retinagate.recognition.vessels.vesselness import measure_vesselness
-
-DOOR_SIZE = 384  # px across the field
-FINE_SIZE = 1200
 
 
 @dataclass(frozen=True)
 class Steps:
     view: View
     corrected: Array
-    contrast: Contrast
-    vesselness: Array
-    tree: Array
+    lines: Lines
+    vessels: Vessels
+    map: VesselMap
+    quality: Quality
+
+    def template(self) -> Template:
+        require_vessels(self.quality)
+        return Template.of(self.map, self.quality.clarity, self.view.placement, self.vessels.detail)
 
 
 @dataclass(frozen=True)
@@ -39,43 +41,29 @@ class Assessment:
 
 def extract(image: ImageSource) -> Template:
     """The template of a path, or of an RGB or grey array. Raises UnusableImage."""
-    steps = trace_vessels(as_frame(image), DOOR_SIZE)
-    vessels, quality = _map_and_quality(steps)
-    require_vessels(quality)
-    return Template.of(vessels, quality.clarity, steps.view.placement)
+    return trace_vessels(as_frame(image), shipped_model().networks.vessels).template()
 
 
-def segment_vessels(image: ImageSource) -> Array:
-    """True on the vessels, at the image's height and width. Raises UnusableImage where no retina shows."""
-    frame = as_frame(image)
-    if (refusal := assess(frame).refusal) and refusal.code == "no_retina":
-        raise refusal
-    steps = trace_vessels(frame, FINE_SIZE)
-    return cv2.warpAffine(steps.tree.view(np.uint8) * 255, steps.view.to_frame, frame.shape[1::-1]) > 127
+def trace_vessels(frame: Array, network: Network, side: int = SIDE) -> Steps:
+    """The picture is worked on at twice the side of the map."""
+    if not shows_eye(frame):
+        raise UnusableImage(NO_RETINA, "no_retina")
+    view = take_view(frame, find_field_of_view(frame), 2 * side)
+    corrected = correct_bias(view)
+    lines = find_lines(corrected, view.field, side)
+    vessels = recognise_vessels(network_planes(corrected, lines.vesselness, lines.field), network)
+    found = draw_map(vessels.strength, find_tree(lines, vessels.prior), lines.field)
+    quality = measure_quality(vessels, found, measure_light(view), network)
+    return Steps(view, corrected, lines, vessels, found, quality)
 
 
 def assess(frame: Array) -> Assessment:
     """What `extract` would make of a frame, for aiming a camera."""
     focus = exposure = None
     try:
-        _, quality = _map_and_quality(trace_vessels(as_frame(frame), DOOR_SIZE))
-        focus, exposure = 100 * quality.clarity, quality.exposure
+        quality = trace_vessels(as_frame(frame), shipped_model().networks.vessels).quality
+        focus, exposure = 100 * quality.clarity, quality.light.exposure
         require_vessels(quality)
     except UnusableImage as refusal:
         return Assessment(focus, exposure, refusal)
     return Assessment(focus, exposure, None)
-
-
-def trace_vessels(frame: Array, size: int) -> Steps:
-    if not shows_eye(frame):
-        raise UnusableImage(NO_RETINA, "no_retina")
-    view = find_view(frame, size)
-    corrected = correct_bias(view)
-    contrast = measure_contrast(corrected, view.field)
-    vesselness = measure_vesselness(contrast.darkness)
-    return Steps(view, corrected, contrast, vesselness, find_tree(contrast, vesselness, view.field))
-
-
-def _map_and_quality(steps: Steps) -> tuple[VesselMap, Quality]:
-    vessels = draw_map(steps.vesselness, steps.tree, steps.view.field)
-    return vessels, measure_quality(steps.view, steps.corrected, steps.contrast.darkness, vessels)

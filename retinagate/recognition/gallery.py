@@ -18,13 +18,8 @@ from retinagate.recognition.template import Template, require_templates
 
 Loader = Callable[[], Template | None]  # None for a template that is gone or damaged
 
-# Below each size of gallery. Long lists take long to read, so a larger gallery reads fewer; the largest
-# makes up for that with more comparisons.
-SEARCHES = {
-    5_000: Search(length=3, lists=8, tilted=True),
-    30_000: Search(length=2, lists=8),
-    math.inf: Search(length=5, lists=6),
-}
+# Below each size of gallery. Among more templates, the true neighbours rank lower.
+SEARCHES = {30_000: Search(length=2, lists=3, hits=24), math.inf: Search(length=3, lists=4, hits=64)}
 RIVAL = 0.5  # after a match, only templates with this share of its votes are still compared
 
 

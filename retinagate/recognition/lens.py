@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.matching.camera_marks import through_frame
-from retinagate.recognition.picture.filters import long_parts
+from retinagate.recognition.matching.movement import through_frame
+from retinagate.recognition.picture.filters import square
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessels.vessel_map import SIDE
 
 EYES = 8
-MARKED = 5  # level of the vessel map
-SPECK = 16  # px; the optic disc leaves a wider hole
-SHARED = 7 / 8  # of those eyes
-DIRTY = 14  # px of the vessel map; clean cameras showed up to 6, and 15 specks at least 16
+MARKED = 1.0  # of the picture's detail
+RIM = 13  # px; the aperture's edge stays in place too
+SHARED = 6 / 8  # of those eyes
+DIRTY = 130  # px of the vessel map; discs and foveas in one place gave up to 86, and 45 specks at least 340
 
 
 class LensWatch:
@@ -32,13 +32,13 @@ class LensWatch:
         self._eyes.append(template)
         if len(self._eyes) == EYES:
             shares = np.mean([_marks(eye, template.placement) for eye in self._eyes], axis=0)
-            self.dirty = bool(np.count_nonzero(shares >= SHARED) > DIRTY)
+            self.dirty = bool(np.count_nonzero(abs(shares) >= SHARED) > DIRTY)
 
 
 def _marks(eye: Template, placement: tuple[float, ...]) -> Array:
-    """Dark marks, and the small holes that bright ones leave, where they lie in a map of that placement."""
-    vessels = eye.vessels
-    holes = (1 - vessels.field) & ~long_parts(1 - vessels.field, SPECK)
-    marks = (vessels.levels >= MARKED).view(np.uint8) | holes.astype(np.uint8)
+    """-1 on dark marks and 1 on bright ones, where they lie in a map of that placement."""
+    assert eye.detail is not None, "only a template that comes from `extract` shows the lens"
+    inside = cv2.erode(eye.vessels.field, square(RIM))
+    marks = np.sign(eye.detail) * (abs(eye.detail) > MARKED) * inside
     matrix = through_frame(eye.placement, placement)
     return np.asarray(cv2.warpAffine(marks, matrix, (SIDE, SIDE), flags=cv2.INTER_NEAREST))

@@ -1,4 +1,4 @@
-"""Step 7: the LDA, run by onnxruntime, and the scale on which its score means a false-match rate."""
+"""A model folder: the two networks, and step 7, the LDA, whose score stands for a false-match rate."""
 
 import hashlib
 import json
@@ -8,28 +8,34 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from retinagate.errors import UnfitModel
-from retinagate.recognition.matching.correlation import FEATURES
+from retinagate.recognition.matching.features import FEATURES
+from retinagate.recognition.network import Network
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.search.quantiser import Quantiser
 
-EXTRACTOR = 1  # raise it with any change to what a feature measures
+EXTRACTOR = 2  # raise it with any change to what a feature measures
 SHIPPED = Path(__file__).parents[1] / "models"
 MANIFEST, LDA, QUANTISER = "manifest.json", "lda.onnx", "quantiser.npz"
+VESSEL_NETWORK, PAIR_CHECK = "vessels.onnx", "pair_check.onnx"
 
 
-class Lda:
-    def __init__(self, onnx: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+@dataclass(frozen=True)
+class Networks:
+    vessels: Network
+    pair_check: Network
 
-    def margins(self, features: Array) -> Array:
-        """One to each row of features."""
-        _, by_class = self._session.run(None, {"features": features.astype(np.float32)})
-        return np.asarray(by_class[:, 1])
+    @classmethod
+    def read(cls, folder: Path) -> "Networks":
+        """Fresh from training, with no manifest yet."""
+        return cls(*(Network((folder / name).read_bytes()) for name in (VESSEL_NETWORK, PAIR_CHECK)))
+
+
+def lda_margins(lda: Network, features: Array) -> Array:
+    """One to each row of features."""
+    _, by_class = lda.run(features)
+    return np.asarray(by_class[:, 1])
 
 
 @dataclass(frozen=True)
@@ -62,14 +68,20 @@ class Model:
             self.version = self._checksums[LDA][:12]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UnfitModel(f"Cannot read {folder / MANIFEST} ({error}). Reinstall or retrain.") from error
-        if trained_for != (EXTRACTOR, FEATURES):
+        if trained_for != (EXTRACTOR, tuple(FEATURES)):
             raise UnfitModel(
                 f"The model in {folder} was trained for another extractor. Reinstall or retrain."
             )
-        self._lda = Lda(self._read(LDA))
+        self.networks = Networks(Network(self._read(VESSEL_NETWORK)), Network(self._read(PAIR_CHECK)))
+        self._lda = Network(self._read(LDA))
 
     def score(self, features: Array) -> float:
-        return float(self._tail.score(self._lda.margins(features[None]))[0])
+        return float(self._tail.score(lda_margins(self._lda, features[None]))[0])
+
+    def points(self, features: Array) -> Array:
+        """What each feature adds to the score of a pair whose features are all 0."""
+        alone = self._tail.score(lda_margins(self._lda, np.diag(features)))
+        return np.asarray(alone - self.score(np.zeros_like(features)))
 
     @cached_property
     def quantiser(self) -> Quantiser:

@@ -1,68 +1,101 @@
-"""The pairs that a model learns from: the captures as taken, and again through dirty and narrow cameras."""
+"""The LDA's pairs: the captures as taken, through simulated cameras, and behind heavy dirt."""
 
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from retinagate.evaluation.conditions import CLEAN, NARROW, PROBES, Condition, dirty
-from retinagate.evaluation.dataset import CaptureFile, genuine_pairs, impostor_pairs
-from retinagate.evaluation.workers import Extracted, Workers
+from retinagate.evaluation.dataset import CaptureFile, by_eye, genuine_pairs, impostor_pairs
+from retinagate.evaluation.dirt import DRIFT, KINDS, Dirt
+from retinagate.evaluation.workers import Extracted, Workers, extract_file
 from retinagate.recognition.comparison import overlays
-from retinagate.recognition.matching.correlation import FEATURES, correlate
+from retinagate.recognition.matching.features import FEATURES, measure_features
+from retinagate.recognition.matching.overlay import Overlay
+from retinagate.recognition.model import Networks
+from retinagate.recognition.network import Network
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
+from retinagate.training.cameras import Eyes, choose_visitors, pairs_at, random_camera
 
-# Of each set, for each condition: people, and impostor pairs to each of their captures.
-CLEAN_PAIRS = 40
-NARROW_PEOPLE, NARROW_PAIRS = 80, 30
-OTHER_PEOPLE, DIRTY_PAIRS = 8, 8
+IMPOSTORS = 15  # pairs to each capture as taken
+CAMERAS_PER_PATTERN = 3
+PICTURES = 12  # behind one pattern of heavy dirt
+FAINTEST, FAINT_PATTERNS = 0.04, 0.75  # share of the captures; share of the patterns that lie over them
+
+Row = tuple[Array, bool]  # a pair's features, and whether it is genuine
 
 
 @dataclass(frozen=True)
 class Examples:
     features: Array  # pair, alignment (two), feature
     genuine: Array
-    kind: Array  # "clean", "narrow", "probe" or "dirty"
+    simulated: Array
 
 
-def gather(captures: Sequence[CaptureFile], clean: Sequence[Extracted], workers: Workers) -> Examples:
-    as_taken = dict(zip(captures, clean, strict=True))
-    rows: list[tuple[Array, bool, str]] = []
-    for kind, condition, chosen, per_capture in _trials(captures):
-        enrolled = [as_taken[capture] for capture in chosen]
-        probes = (
-            workers.extract([one.path for one in chosen], condition.change) if condition.change else enrolled
-        )
-        genuine = genuine_pairs(chosen)
-        pairs = genuine + impostor_pairs(chosen, per_capture * len(chosen))
-        found = workers.pairs(both_alignments, probes if condition.both else enrolled, probes, pairs)
-        rows += [(row, n < len(genuine), kind) for n, row in enumerate(found) if row is not None]
-    return Examples(*(np.array([row[column] for row in rows]) for column in range(3)))
+def gather(
+    captures: Sequence[CaptureFile],
+    clean: Sequence[Extracted],
+    networks: Networks,
+    workers: Workers,
+    patterns: int,
+) -> Examples:
+    """`clean` holds the captures' templates. A set stands for one camera, so no pair spans two sets."""
+    usable = {one: stored for one, stored in zip(captures, clean, strict=True) if isinstance(stored, bytes)}
+    sets = [list(group) for _, group in itertools.groupby(usable, lambda capture: capture.set)]
+    rows: list[Row] = []
+    for members in sets:
+        templates, genuine = [usable[one] for one in members], genuine_pairs(members)
+        pairs = genuine + impostor_pairs(members, IMPOSTORS * len(members))
+        found = workers.pairs(partial(both_alignments, networks.pair_check), templates, templates, pairs)
+        rows += [(row, n < len(genuine)) for n, row in enumerate(found) if row is not None]
+    as_taken = len(rows)
+
+    cameras = list(enumerate(choose_visitors(by_eye(list(usable)), CAMERAS_PER_PATTERN * patterns, seed=1)))
+    rows += itertools.chain(*workers.map("Simulating", partial(_at_camera, networks), cameras))
+    by_clarity = sorted(usable, key=lambda capture: Template.from_bytes(usable[capture]).clarity)
+    faintest = by_clarity[: max(PICTURES, int(FAINTEST * len(usable)))]
+    tasks = list(itertools.islice(_heavy_dirt(sets, faintest), patterns))
+    rows += itertools.chain(*workers.map("Soiling", partial(_behind_dirt, networks), tasks))
+    features, is_genuine = map(np.array, zip(*rows, strict=True))
+    return Examples(features, is_genuine, np.arange(len(rows)) >= as_taken)
 
 
-def both_alignments(a: Template, b: Template) -> Array:
-    """Two rows of features; a lone alignment fills both."""
-    rows = [correlate(overlay) for overlay in overlays(a, b)] or [np.zeros(len(FEATURES))]
-    return np.array([rows[0], rows[-1]], np.float32)
+def both_alignments(pair_check: Network, a: Template, b: Template) -> Array:
+    return _two_rows(pair_check, a, b, overlays(a, b))
 
 
-def _trials(captures: Sequence[CaptureFile]) -> Iterator[tuple[str, Condition, list[CaptureFile], int]]:
-    """A set is taken for one camera, so its captures meet only each other."""
+def _at_camera(networks: Networks, task: tuple[int, Eyes]) -> list[Row]:
+    seed, visitors = task
+    rng = np.random.default_rng([seed, 2])  # other dirt than the pair check learned from
+    pairs = pairs_at(random_camera(rng), visitors, networks.vessels, rng)
+    return [
+        (_two_rows(networks.pair_check, one.enrolled, one.probe, one.overlays), one.genuine) for one in pairs
+    ]
+
+
+def _heavy_dirt(
+    sets: Sequence[list[CaptureFile]], faintest: list[CaptureFile]
+) -> Iterator[tuple[Dirt, list[CaptureFile]]]:
     rng = random.Random(0)
-    for n, (_, group) in enumerate(itertools.groupby(sorted(captures), lambda capture: capture.set)):
-        members = list(group)
-        yield "clean", CLEAN, members, CLEAN_PAIRS
-        yield "narrow", NARROW, _some_people(members, NARROW_PEOPLE, rng), NARROW_PAIRS
-        for condition in PROBES:
-            yield "probe", condition, _some_people(members, OTHER_PEOPLE, rng), 0
-        for condition in dirty(seed=n % 10 * 50):
-            yield "dirty", condition, _some_people(members, OTHER_PEOPLE, rng), DIRTY_PAIRS
+    for seed, kind in enumerate(
+        itertools.cycle(name for name, kind in KINDS.items() if kind.use != "unseen")
+    ):
+        among = faintest if rng.random() < FAINT_PATTERNS else rng.choice(sets)
+        yield Dirt(kind, 2, seed, rng.choice([0, DRIFT])), rng.sample(among, min(PICTURES, len(among)))
 
 
-def _some_people(captures: list[CaptureFile], count: int, rng: random.Random) -> list[CaptureFile]:
-    people = sorted({capture.person for capture in captures})
-    chosen = set(rng.sample(people, min(count, len(people))))
-    return [capture for capture in captures if capture.person in chosen]
+def _behind_dirt(networks: Networks, task: tuple[Dirt, list[CaptureFile]]) -> list[Row]:
+    dirt, captures = task
+    stored = [extract_file(dirt, networks.vessels, capture.path) for capture in captures]
+    templates = {at: Template.from_bytes(one) for at, one in enumerate(stored) if isinstance(one, bytes)}
+    pairs = [(a, b) for a, b in impostor_pairs(captures) if a in templates and b in templates]
+    return [(both_alignments(networks.pair_check, templates[a], templates[b]), False) for a, b in pairs]
+
+
+def _two_rows(pair_check: Network, a: Template, b: Template, found: Iterable[Overlay]) -> Array:
+    """The features of two alignments; a lone one fills both rows."""
+    rows = [measure_features(overlay, a.placement, b.placement, pair_check) for overlay in found]
+    return np.array([rows[0], rows[-1]] if rows else np.zeros((2, len(FEATURES))), np.float32)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from dataclasses import asdict
 from typing import Any
 
@@ -14,46 +13,71 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from retinagate.errors import UnfitModel, UsageError
 from retinagate.evaluation.dataset import CaptureFile, genuine_pairs
 from retinagate.evaluation.workers import Workers
-from retinagate.recognition.matching.correlation import FEATURES
-from retinagate.recognition.model import EXTRACTOR, LDA, MANIFEST, QUANTISER, Lda, Tail
+from retinagate.recognition.matching.features import FEATURES
+from retinagate.recognition.model import (
+    EXTRACTOR,
+    LDA,
+    MANIFEST,
+    PAIR_CHECK,
+    QUANTISER,
+    VESSEL_NETWORK,
+    Networks,
+    Tail,
+    lda_margins,
+)
+from retinagate.recognition.network import Network
 from retinagate.recognition.picture.images import Array
+from retinagate.recognition.search.quantiser import Quantiser
 from retinagate.training.examples import Examples, gather
 from retinagate.training.quantiser import fit_quantiser
 
 MIN_PEOPLE, MIN_GENUINE = 10, 20
-ALIGNED = 0.08  # of "throughout"; a genuine pair below it failed to register, and teaches nothing
-WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.15, 0.02  # shares that the LDA learns from: the boundary lies there
+PATTERNS_PER_PERSON, MOST_PATTERNS = 2, 560  # of heavy dirt
+WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.025  # shares that the LDA learns from: the boundary lies there
 SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
-TAIL, MIN_TAIL = 0.005, 30  # share of the impostors that the tail is fitted to, and the fewest
-CAUTION = 5  # on other cameras, strangers may score high this many times as often
+TAIL, MIN_TAIL = 0.002, 30  # share of the impostors that the tail is fitted to, and the fewest
 ONNX_TOLERANCE = 1e-3
+TOO_FEW = "Too few captures are usable, or show the eye of their folder. Run `evaluate` on them."
 
-_THROUGHOUT = FEATURES.index("throughout")
+_GUESS = np.array([{"whole": 1, "check": 1, "movement": 0.5}.get(name, 0) for name in FEATURES])
 
 
-def train(captures: list[CaptureFile], credits: list[str], workers: Workers) -> dict[str, bytes]:
-    """The files of a model folder, by name."""
+def train(
+    captures: list[CaptureFile],
+    networks: Networks,
+    quantiser: Quantiser | None,
+    credits: list[str],
+    workers: Workers,
+) -> dict[str, bytes]:
+    """The files of a model folder, by name. A quantiser is fitted unless one is given."""
     people, genuine = len({capture.person for capture in captures}), genuine_pairs(captures)
     if people < MIN_PEOPLE or len(genuine) < MIN_GENUINE:
         raise UsageError(
             f"Training needs {MIN_PEOPLE} people and {MIN_GENUINE} pairs of captures of one eye; "
             f"this folder has {people} and {len(genuine)}."
         )
-    clean = workers.extract([capture.path for capture in captures])
-    examples = gather(captures, clean, workers)
-    quantiser = fit_quantiser(clean, genuine, workers).to_bytes()
-    return package(examples, quantiser, {"people": people, "images": len(captures)}, credits)
+    clean = workers.extract([capture.path for capture in captures], network=networks.vessels)
+    if sum(isinstance(clean[a], bytes) and isinstance(clean[b], bytes) for a, b in genuine) < MIN_GENUINE:
+        raise UsageError(TOO_FEW)
+    examples = gather(captures, clean, networks, workers, min(PATTERNS_PER_PERSON * people, MOST_PATTERNS))
+    quantiser = quantiser or fit_quantiser(clean, genuine, workers)
+    return package(examples, networks, quantiser, {"people": people, "images": len(captures)}, credits)
 
 
 def package(
-    examples: Examples, quantiser: bytes, source: dict[str, Any], credits: list[str]
+    examples: Examples, networks: Networks, quantiser: Quantiser, source: dict[str, Any], credits: list[str]
 ) -> dict[str, bytes]:
     lda = fit_lda(examples, list(range(len(FEATURES))))
-    files = {LDA: _export(lda, examples.features[:, 0]), QUANTISER: quantiser}
+    files = {
+        VESSEL_NETWORK: networks.vessels.onnx,
+        PAIR_CHECK: networks.pair_check.onnx,
+        LDA: _export(lda, examples.features[:, 0]),
+        QUANTISER: quantiser.to_bytes(),
+    }
     counts = {"genuine_pairs": int(examples.genuine.sum()), "impostor_pairs": int((~examples.genuine).sum())}
     manifest = {
         "extractor": EXTRACTOR,
-        "features": FEATURES,
+        "features": list(FEATURES),
         "weights": np.round(lda.coef_[0].tolist(), 2).tolist(),
         "tail": asdict(fit_tail(margins(lda, examples.features), examples)),
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
@@ -64,22 +88,28 @@ def package(
 
 
 def fit_lda(examples: Examples, columns: list[int]) -> LinearDiscriminantAnalysis:
-    """`columns` are the features that it may use."""
-    throughout = examples.features[..., _THROUGHOUT]
-    best, level = examples.features[np.arange(len(throughout)), throughout.argmax(1)], throughout.max(1)
-    genuine, impostor = (
-        np.flatnonzero(examples.genuine & (level > ALIGNED)),
-        np.flatnonzero(~examples.genuine),
-    )
-    if min(len(genuine), len(impostor)) < MIN_TAIL:
-        raise UsageError(
-            "Too few captures are usable, or show the eye of their folder. Run `evaluate` on them."
-        )
-    weakest = genuine[np.argsort(level[genuine])[: max(MIN_TAIL, int(WEAKEST_GENUINE * len(genuine)))]]
-    hardest = impostor[np.argsort(-level[impostor])[: max(MIN_TAIL, int(HARDEST_IMPOSTORS * len(impostor)))]]
-    chosen = np.concatenate([weakest, hardest])
-    lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE)
-    return lda.fit(best[chosen][:, columns].astype(float), examples.genuine[chosen])
+    """Parts the weakest genuine pairs as taken from the hardest impostors of any camera.
+
+    `columns` are the features that it may use. Which pairs are weak or hard depends on the LDA, so a rough
+    guess picks the first ones. Simulated genuine pairs are left out, since many show no vessel at all.
+    """
+    best = examples.features[np.arange(len(examples.genuine)), (examples.features @ _GUESS).argmax(1)]
+    aligned = best.any(1)
+    genuine = np.flatnonzero(aligned & examples.genuine & ~examples.simulated)
+    impostor = np.flatnonzero(aligned & ~examples.genuine)
+    if len(genuine) < MIN_GENUINE or len(impostor) <= MIN_TAIL:
+        raise UsageError(TOO_FEW)
+    lda, margin = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE), best @ _GUESS
+    chosen = np.zeros(0, int)
+    for _ in range(2):
+        weakest = genuine[np.argsort(margin[genuine])[: max(MIN_TAIL, int(WEAKEST_GENUINE * len(genuine)))]]
+        hardest = impostor[
+            np.argsort(-margin[impostor])[: max(MIN_TAIL, int(HARDEST_IMPOSTORS * len(impostor)))]
+        ]
+        chosen = np.union1d(chosen, np.concatenate([weakest, hardest]))
+        lda.fit(best[chosen][:, columns].astype(float), examples.genuine[chosen])
+        margin = lda.decision_function(best[:, columns])
+    return lda
 
 
 def margins(lda: LinearDiscriminantAnalysis, features: Array) -> Array:
@@ -88,22 +118,19 @@ def margins(lda: LinearDiscriminantAnalysis, features: Array) -> Array:
 
 
 def fit_tail(pair_margins: Array, examples: Examples) -> Tail:
-    """An exponential tail to each kind of camera; the strictest at one in a million holds for all."""
-    tails = []
-    for kind in np.unique(examples.kind[~examples.genuine]):
-        ranked = np.sort(pair_margins[~examples.genuine & (examples.kind == kind)])[::-1]
-        count = max(MIN_TAIL, int(TAIL * len(ranked)))
-        if len(ranked) > count:
-            start, scale = float(ranked[count]), float(ranked[:count].mean() - ranked[count])
-            tails.append(Tail(start + scale * math.log(CAUTION), count / len(ranked), scale))
-    return max(tails, key=lambda tail: tail.start + tail.scale * math.log(tail.rate / 1e-6))
+    """An exponential tail to the simulated impostors. Those of a clean camera lie far below it."""
+    ranked = np.sort(pair_margins[~examples.genuine & examples.simulated])[::-1]
+    count = max(MIN_TAIL, int(TAIL * len(ranked)))
+    return Tail(float(ranked[count]), count / len(ranked), float(ranked[:count].mean() - ranked[count]))
 
 
 def _export(lda: LinearDiscriminantAnalysis, sample: Array) -> bytes:
     inputs = [("features", FloatTensorType([None, len(FEATURES)]))]
     graph = to_onnx(lda, initial_types=inputs, name="lda", options={"zipmap": False, "raw_scores": True})
     exported: bytes = graph.SerializeToString()
-    gap = float(abs(Lda(exported).margins(sample) - lda.decision_function(sample.astype(float))).max())
+    gap = float(
+        abs(lda_margins(Network(exported), sample) - lda.decision_function(sample.astype(float))).max()
+    )
     if not gap <= ONNX_TOLERANCE:
         raise UnfitModel(f"ONNX and scikit-learn disagree by {gap:.2g}. No model was written.")
     return exported

@@ -10,7 +10,6 @@ import scipy.linalg
 from retinagate.evaluation.dataset import Pair
 from retinagate.evaluation.workers import Extracted, Workers
 from retinagate.recognition.comparison import overlays
-from retinagate.recognition.matching.correlation import FEATURES, correlate
 from retinagate.recognition.matching.keypoints import find_keypoints, unit_rows
 from retinagate.recognition.matching.registration import terms
 from retinagate.recognition.picture.images import Array
@@ -23,7 +22,7 @@ LISTS = 4096
 POINTS_PER_LIST = 40  # the least that k-means needs
 MOST_TEMPLATES = 2000
 SAME_POINT = 2.5  # px
-WELL_ALIGNED = 0.15  # of the feature "throughout"
+WELL_ALIGNED = 0.4  # correlation
 TILTS = (0, -7, 7)  # degrees; the projection learns to overlook them
 
 
@@ -54,7 +53,7 @@ def fit_quantiser(templates: Sequence[Extracted], genuine: Sequence[Pair], worke
 def matching_points(a: Template, b: Template) -> Array | None:
     """The descriptors of the same points in two captures of one eye, the second also tilted."""
     overlay = next(overlays(a, b), None)
-    if overlay is None or correlate(overlay)[FEATURES.index("throughout")] < WELL_ALIGNED:
+    if overlay is None or overlay.correlation < WELL_ALIGNED:
         return None
     descriptors, places = describe_widely(a.keypoints), terms(a.keypoints.points) @ overlay.warp
     found = []

@@ -2,11 +2,21 @@
 
 import itertools
 import signal
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
+import cv2
 import numpy as np
 import skimage.data
 
+from benchmarks.data import open_store
+from benchmarks.release import released_templates
+from retinagate import Template, compare
+from retinagate.access.person import Capture, Person
+from retinagate.evaluation.dirt import Dirt
+from retinagate.recognition.extraction import trace_vessels
+from retinagate.recognition.gallery import index_codes
+from retinagate.recognition.model import shipped_model
+from retinagate.recognition.picture.images import read_image
 from tests.support import eyes, scenes
 from tests.support.broker import Subscriber
 from tests.support.waiting import wait_until
@@ -32,6 +42,25 @@ def test_real_eyes_are_granted_by_name_and_real_strangers_are_not(data, door, su
         ("granted", "match", name) if name else ("denied", "no_match", None) for name, _ in visits
     ]
     assert len(heard) == 80
+
+
+def test_two_faint_strangers_behind_fibres_in_a_film_are_not_confused(data, box, tmp_path):
+    """Version 0.1 enrolled the first picture, and then granted the second at any false-accept rate."""
+    dirt, paths = Dirt("fibres in a film", 2, 3001), [tmp_path / "301_l1.png", tmp_path / "351_l2.png"]
+    for path in paths:
+        original = next(data.glob(f"identity/test/deepdrid/*/*/{path.stem}.jpg"))
+        cv2.imwrite(path, dirt(read_image(original))[..., ::-1])
+    [stored] = released_templates(paths[:1])
+    with open_store(box) as store:
+        capture = Capture(stored, index_codes(Template.from_bytes(stored)), bytes(16))
+        store.people.add(Person("Ada", datetime.now(UTC)), [capture])
+    assert box.start().present(paths[1])["outcome"] in ("denied", "retry")
+
+    # The score must part them too, even where the pictures are refused before it is asked.
+    traced = (trace_vessels(read_image(path), shipped_model().networks.vessels) for path in paths)
+    enrolled, probe = (Template.of(steps.map, 0, steps.view.placement) for steps in traced)
+    assert not compare(enrolled, probe)
+    assert not compare(Template.from_bytes(stored), probe)
 
 
 def test_a_noisy_clip_gives_one_grant_and_one_denial(make_box, mosquitto, subscriber, camera):

@@ -10,6 +10,8 @@ from retinagate.recognition.model import Model
 from tests.support import eyes
 from tests.support.box import retinagate
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = ["=1+1", "<script>x", "Zoë 眼", "plain"]
 
 
@@ -62,6 +64,20 @@ def test_evaluate_counts_and_keeps_names_as_text(folder, tmp_path):
     html = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "<script>" not in html
     assert "&lt;script&gt;x" in html
+    assert html.split("<h2>")[1].startswith("This camera would turn too many people away<")
+    assert '<img alt="plain/left/blank.jpg\nNo retina' in html
+
+
+def test_a_report_shows_a_missed_pair_and_has_no_empty_chart_without_errors(folder, tmp_path):
+    (folder / "plain/left/blank.jpg").unlink()
+    assert retinagate("evaluate", folder, "--out", tmp_path).stdout.startswith("There are too few pictures")
+    assert "DET curve" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    (folder / "plain/left/other.jpg").write_bytes(eyes.jpeg(eyes.capture(5, seed=1)))
+    retinagate("evaluate", folder, "--out", tmp_path)
+    missed = (
+        (tmp_path / "report.html").read_text(encoding="utf-8").split("<h2>Missed pairs")[1].split("<h2>")[0]
+    )
+    assert (missed.count("<figure>"), missed.count("other.jpg</figcaption>")) == (2, 2)
 
 
 def test_evaluate_scores_a_vessel_set(tmp_path):

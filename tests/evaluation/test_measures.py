@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from retinagate.evaluation import metrics
 from retinagate.evaluation.dataset import CaptureFile, genuine_pairs, impostor_pairs
+from retinagate.evaluation.report import judge_camera
 
 
 @settings(derandomize=True)
@@ -34,3 +35,19 @@ def test_the_equal_error_rate_of_two_gaussians():
     genuine, impostor = np.random.default_rng(0).normal([[2], [0]], 1, (2, 20_000))
     assert metrics.equal_error_rate(genuine, impostor) == pytest.approx(0.159, abs=0.005)
     assert metrics.equal_error_rate(genuine + 100, impostor) == 0
+
+
+@pytest.mark.parametrize(
+    ("false_matches", "misses", "verdict"),
+    [
+        ((1, 5000), (0, 100), "Strangers matched"),
+        ((0, 5000), (4, 100), "too many people away"),
+        ((0, 100), (0, 100), "too few pictures"),
+        ((0, 5000), (0, 0), "too few pictures"),
+        ((0, 5000), (1, 100), "works well"),
+    ],
+)
+def test_the_verdict_on_a_camera(false_matches, misses, verdict):
+    assert (
+        verdict in judge_camera(metrics.Rate(*false_matches), metrics.Rate(*misses), metrics.Rate(0, 50))[0]
+    )

@@ -18,10 +18,17 @@ from retinagate.evaluation.dirt import KINDS, Dirt
 from retinagate.evaluation.simulation import move, sample_eye
 from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.lens import LensWatch
-from retinagate.recognition.matching.anatomy import measure_shared_lines
-from retinagate.recognition.matching.correlation import FEATURES
-from retinagate.recognition.matching.dirt_check import CLEAR_COURSE
-from retinagate.recognition.model import LDA, MANIFEST, QUANTISER, SHIPPED, Model
+from retinagate.recognition.matching.features import FEATURES
+from retinagate.recognition.model import (
+    LDA,
+    MANIFEST,
+    PAIR_CHECK,
+    QUANTISER,
+    SHIPPED,
+    VESSEL_NETWORK,
+    Model,
+    shipped_model,
+)
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.vessels.vessel_map import SIDE
 from tests.support import eyes
@@ -42,7 +49,7 @@ def test_a_result_is_true_only_for_a_match(templates):
 def test_a_result_repeats_and_survives_storage(templates):
     probe = retinagate.extract(eyes.capture(0, seed=50))
     result = retinagate.compare(templates[0], probe)
-    assert tuple(result.features) == FEATURES
+    assert tuple(result.features) == tuple(FEATURES)
     assert result == retinagate.compare(Template.from_bytes(templates[0].to_bytes()), probe)
 
 
@@ -98,11 +105,23 @@ def test_fibres_that_slip_a_little_between_pictures_admit_no_stranger():
     assert not any(retinagate.compare(a, b).match for a, b in itertools.combinations(dirty, 2))
 
 
-def test_vessels_follow_the_plan_whichever_way_up_and_stripes_do_not(templates):
-    for eye in (template.vessels for template in templates):
-        assert measure_shared_lines(eye.detail, eye.detail, eye.field, eye.tree).course > CLEAR_COURSE
-    stripes = np.tile(np.random.default_rng(0).normal(0, 3, SIDE).astype(np.float32), (SIDE, 1))
-    assert measure_shared_lines(stripes, stripes, eye.field, eye.tree).course == 0
+def test_the_movement_is_the_eyes_against_the_camera():
+    enrolled, picture = retinagate.extract(sample_eye(0)), sample_eye(0)
+    aperture = picture.max(2, keepdims=True) > 10
+    looks = (move(picture, scale=1.2, shift=(shift, 0)) * aperture for shift in (0, 0.08))
+    steady, glancing = (retinagate.compare(enrolled, retinagate.extract(look)) for look in looks)
+    assert retinagate.compare(enrolled, enrolled).features["movement"] < 0.01
+    assert steady.match and glancing.match
+    assert 0.1 < steady.features["movement"] < glancing.features["movement"]
+
+
+def test_the_features_points_add_up_to_the_score(templates):
+    result, model = (
+        retinagate.compare(templates[0], retinagate.extract(eyes.capture(0, seed=50))),
+        shipped_model(),
+    )
+    features = np.array(list(result.features.values()))
+    assert model.score(features * 0) + model.points(features).sum() == pytest.approx(result.score, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -167,11 +186,13 @@ def test_the_threshold_tightens_with_gallery_and_frames_and_is_never_loose():
 @pytest.mark.parametrize(
     "change",
     [
-        {"extractor": 2},
-        {"features": FEATURES[::-1]},
+        {"extractor": 1},
+        {"features": list(FEATURES)[::-1]},
         {"tail": {"start": 0, "rate": 0.1, "scale": -1}},
         LDA,
         QUANTISER,
+        VESSEL_NETWORK,
+        PAIR_CHECK,
     ],
 )
 def test_a_model_that_does_not_fit_is_refused(change, tmp_path):

@@ -87,10 +87,13 @@ def test_removal_takes_the_codes_out_of_the_index(templates):
         index.add(number, encode(templates[0].keypoints, quantiser))
     index.remove(0)
     index.remove(2)
-    assert sorted(number for number, _ in index.shortlist(templates[0].keypoints, Search(10, 12))) == [1, 3]
+    assert sorted(number for number, _ in index.shortlist(templates[0].keypoints, Search(10, 12, 80))) == [
+        1,
+        3,
+    ]
     index.remove(1)
     index.remove(3)
-    assert index.shortlist(templates[0].keypoints, Search(10, 12)) == []
+    assert index.shortlist(templates[0].keypoints, Search(10, 12, 80)) == []
 
 
 def test_searches_go_on_while_people_come_and_go(templates, probes):

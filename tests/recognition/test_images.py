@@ -7,6 +7,8 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 import retinagate
@@ -66,6 +68,7 @@ FILES = {
     ),
     "black-level.png": lambda eye: encoded(".png", eye[..., 1] * np.uint16(16) + 4000),
     "wide-frame.png": lambda eye: encoded(".png", np.pad(eye, ((0, 0), (400, 160), (0, 0)))),
+    "cut-by-the-frame.png": lambda eye: encoded(".png", np.pad(eye[:, 260:], ((0, 0), (0, 660), (0, 0)))),
     "fills-frame.png": lambda eye: encoded(".png", eye[130:590, 130:590]),
     "480.png": lambda eye: encoded(".png", cv2.resize(eye, (480, 480), interpolation=cv2.INTER_AREA)),
     "25-megapixels.jpg": lambda eye: encoded(".jpg", cv2.resize(eye, (5000, 5000))),
@@ -86,6 +89,26 @@ def test_every_kind_of_file_gives_the_same_decision(name, templates, tmp_path):
 )
 def test_arrays_of_other_types_and_layouts(convert, templates):
     assert retinagate.compare(templates[0], retinagate.extract(convert(eyes.capture(0, seed=20)))).match
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.integers(200, 260) | st.integers(200, 900), st.integers(200, 20_000), st.booleans(), st.integers(0, 3)
+)
+@example(200, 13_000, False, 0)
+@example(200, 250_000, True, 1)
+def test_any_shape_gets_a_template_or_a_refusal(short, long, upright, content):
+    eye = grey(eyes.capture(0, seed=20))
+    frame = [
+        lambda: cv2.resize(eye, (long, short)),
+        lambda: np.resize(cv2.resize(eye, (short, short)), (long, short)).T,
+        lambda: np.pad(cv2.resize(eye, (200, 200)), ((0, short - 200), (0, long - 200))),
+        lambda: np.pad(cv2.resize(eye, (long, 20)), ((0, short - 20), (0, 0)), constant_values=255),
+    ][content]()
+    try:
+        assert isinstance(retinagate.extract(frame.T if upright else frame), retinagate.Template)
+    except UnusableImage as refusal:
+        assert refusal.code in ("no_retina", "no_vessels", "too_dark", "too_bright")
 
 
 def test_what_is_neither_path_nor_array_is_named():

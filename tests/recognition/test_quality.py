@@ -7,6 +7,7 @@ from matplotlib.cbook import get_sample_data
 import retinagate
 from retinagate import UnusableImage
 from retinagate.evaluation.dirt import Dirt
+from retinagate.evaluation.simulation import pupil_shadow
 from retinagate.recognition.extraction import assess
 from retinagate.recognition.picture.images import read_image
 from retinagate.recognition.picture.presence import shows_eye
@@ -83,6 +84,20 @@ def test_empty_frames_are_turned_away_at_a_glance():
 )
 def test_a_retina_without_visible_vessels_says_what_to_do(spoil, code):
     assert assess(spoil(eyes.capture(0, seed=1))).refusal.code == code
+
+
+@pytest.mark.parametrize("edge", [0, 0.3])
+@pytest.mark.parametrize(("quarter_turns", "way"), list(enumerate(["left", "up", "right", "down"])))
+def test_a_crescent_is_told_the_way_to_move(quarter_turns, way, edge):
+    with pytest.raises(UnusableImage, match=f"Move {way} "):
+        retinagate.extract(pupil_shadow(eyes.capture(0, seed=1), 0.2, quarter_turns * np.pi / 2, edge))
+
+
+def test_a_retina_that_is_mostly_in_shadow_matches_but_is_not_enrolled(templates):
+    probe = retinagate.extract(pupil_shadow(eyes.capture(0, seed=1), 0.42, np.pi))
+    assert [retinagate.compare(enrolled, probe).match for enrolled in templates[:2]] == [True, False]
+    with pytest.raises(UnusableImage, match="Centre the eye"):
+        require_enrolment_quality(probe)
 
 
 def test_enrolment_is_stricter_than_the_door():

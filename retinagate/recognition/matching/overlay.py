@@ -1,8 +1,4 @@
-"""Step 5c: one eye laid over another, less whatever may belong to the camera.
-
-Wherever the eye has not moved, the marks that are strong in both pictures are left out. A steady gaze
-still matches, on the fine vessels between them.
-"""
+"""Step 5c: one eye laid over another, and the alignment polished."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,15 +6,15 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinagate.recognition.matching.camera_marks import STILL, CameraMarks, shared_marks
 from retinagate.recognition.matching.registration import Warp, grid, terms
-from retinagate.recognition.picture.filters import blur, enlarge, shrink
+from retinagate.recognition.picture.filters import blur, shrink
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 
 TILES = 12  # along each side
 # The correlation that each round of polishing asks for: below it, the round cannot make a match.
-WORTH_POLISHING = (0.08, 0.1, 0.2, 0.2)
+WORTH_POLISHING = (0.12, 0.18, 0.22, 0.22)
+LEAST_OVERLAP = 0.1  # share of the map
 SETTLED = 0.3  # px, the mean move of a round
 DAMPING = 0.02  # holds the warp where the maps say little
 OVERSHOOT = 1.3  # noise in the gradients makes each step too short
@@ -33,7 +29,6 @@ class Overlay:
     a: VesselMap
     b: VesselMap
     warp: Warp
-    camera: CameraMarks
 
     def lay(self, plane: Array) -> Array:
         """A plane of `b`, moved over `a`."""
@@ -45,51 +40,24 @@ class Overlay:
         return self.lay(self.b.detail)
 
     @cached_property
-    def widened(self) -> tuple[Array, Array]:
-        return self.a.widened, self.lay(self.b.widened)
-
-    @cached_property
     def overlap(self) -> Array:
-        return np.asarray(self.a.field & self.lay(self.b.field))
-
-    @cached_property
-    def still(self) -> Array:
-        return np.asarray(
-            enlarge((self.camera.distance(self.warp) < STILL).view(np.uint8), SIDE) & self.overlap
-        )
-
-    @cached_property
-    def movement(self) -> float:
-        """Px by which the eye has moved against the camera's marks, on average over the overlap."""
-        distance = self.camera.distance(self.warp)
-        return cv2.mean(distance, shrink(self.overlap, len(distance)))[0]
-
-    @cached_property
-    def still_share(self) -> float:
-        return cv2.countNonZero(self.still) / max(1, cv2.countNonZero(self.overlap))
-
-    @cached_property
-    def suspect(self) -> Array:
-        """The part of the overlap that the camera could explain."""
-        suspect = self.camera.scratches & self.overlap & ~self.still
-        if self.still_share:
-            suspect |= shared_marks(*self.widened) & self.still
-        return np.asarray(suspect)
-
-    @cached_property
-    def weight(self) -> Array:
-        """1 on the pixels that count as evidence."""
-        return np.asarray(self.overlap & ~self.suspect, np.float32)
+        """1 where both pictures show retina."""
+        return np.asarray(self.a.field & self.lay(self.b.field), np.float32)
 
     @cached_property
     def evidence(self) -> tuple[Array, Array]:
-        """The detail of both eyes, on the pixels that count."""
-        return self.a.detail * self.weight, self.laid * self.weight
+        """The detail of both eyes, inside the overlap."""
+        return self.a.detail * self.overlap, self.laid * self.overlap
 
     @cached_property
     def correlation(self) -> float:
         a, b = self.evidence
         return float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) + 1e-6))
+
+    @property
+    def aligned(self) -> bool:
+        """Whether the pair is worth scoring. Most strangers are not."""
+        return self.correlation >= WORTH_POLISHING[-1] and self.overlap.mean() >= LEAST_OVERLAP
 
     def polished(self) -> "Overlay":
         """Keypoints place a warp to about a pixel; Gauss-Newton steps on the maps themselves do the rest."""
@@ -109,7 +77,9 @@ class Overlay:
 
     def _correction(self) -> Warp:
         both, error = blur(self.a.detail + self.laid, 1), blur(self.a.detail - self.laid, 1)
-        dx, dy = (cv2.Sobel(both, -1, *axis, ksize=1, scale=1 / 4) * self.weight for axis in ((1, 0), (0, 1)))
+        dx, dy = (
+            cv2.Sobel(both, -1, *axis, ksize=1, scale=1 / 4) * self.overlap for axis in ((1, 0), (0, 1))
+        )
         xx, xy, yy, x_error, y_error = (
             shrink(product, TILES).ravel() for product in (dx * dx, dx * dy, dy * dy, dx * error, dy * error)
         )

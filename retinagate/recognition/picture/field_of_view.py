@@ -1,7 +1,7 @@
 """Step 1: find the retina in the frame, and scale its green channel to a square of one size.
 
-The square holds the smallest circle around the retina. A retina that fills a rectangular frame so gets
-the scale that it would have in the round aperture around that frame.
+The square holds the camera's aperture. A retina that fills a rectangular frame gets the scale that it
+would have in the round aperture around that frame.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,15 @@ import cv2
 import numpy as np
 
 from retinagate.errors import UnusableImage
+from retinagate.recognition.picture.aperture import Circle, fit_aperture
 from retinagate.recognition.picture.filters import square
-from retinagate.recognition.picture.images import Array, thumbnail, white_level
+from retinagate.recognition.picture.images import Array, thumbnail, thumbnail_step, white_level
 
+THUMBNAIL = 192  # px along the frame
 CORNER = 0.04  # side of the patches that show the surround, as a share of the frame's
 SURROUND_STEP = 0.12  # the field starts this far from the surround's level towards its own
-LIFTED_STEP = 12  # levels by which the retina must lie above a grey surround
+NOISE = 2  # levels by which an even surround varies, once smoothed
+LIFTED_STEP = 8  # levels by which the retina must lie above a grey surround
 BLACK = 0.12  # of the retina's level: corners this dark are a surround for certain
 PAPER = 232  # a margin this white, as around a scan or a screenshot, is no part of the picture
 MIN_SIDE = 16  # px of the thumbnail
@@ -26,6 +29,14 @@ NO_RETINA = "No retina is in view. Look straight into the camera, close up."
 
 
 @dataclass(frozen=True)
+class FieldOfView:
+    """In the frame's pixels."""
+
+    outline: Array  # of the retina that shows
+    aperture: Circle
+
+
+@dataclass(frozen=True)
 class View:
     green: Array  # float32, 0 to 1
     field: Array  # uint8, 1 on the retina
@@ -33,21 +44,25 @@ class View:
     placement: tuple[float, ...]  # the square's left, top, width and height, as shares of the frame's
 
 
-def find_view(frame: Array, size: int) -> View:
-    white = white_level(frame)
-    small = thumbnail(frame, size // 2)
-    step = max(1, round(max(frame.shape[:2]) / (size // 2)))
-    outline = _outline(cv2.convertScaleAbs(np.ascontiguousarray(small), alpha=255 / white))
+def find_field_of_view(frame: Array) -> FieldOfView:
+    small = np.ascontiguousarray(thumbnail(frame, THUMBNAIL))
+    step = thumbnail_step(frame, THUMBNAIL)
+    outline = _outline(cv2.convertScaleAbs(small, alpha=255 / white_level(frame)))
     outline = (outline * step + step // 2).astype(np.float32)
-    (x, y), radius = cv2.minEnclosingCircle(outline)
+    return FieldOfView(outline, fit_aperture(outline, frame.shape))
+
+
+def take_view(frame: Array, found: FieldOfView, size: int) -> View:
+    x, y, radius = found.aperture
     scale = 2 * radius / size
     to_frame = np.array([[scale, 0, x - radius + scale / 2], [0, scale, y - radius + scale / 2]])
-
     field: Array = np.zeros((size, size), np.uint8)
-    corners = (outline - to_frame[:, 2]) / scale
+    corners = (found.outline - to_frame[:, 2]) / scale
     cv2.fillPoly(field, [np.rint(corners * 16).astype(np.int32)], (1,), shift=4)
     field = cv2.erode(field, square(RIM * size + 2), borderValue=(0,))
-    green = _resample_green(frame, to_frame, size) * np.float32(1 / white)
+    if cv2.countNonZero(field) < MIN_FIELD * field.size:
+        raise UnusableImage(NO_RETINA, "no_retina")
+    green = _resample_green(frame, to_frame, size) * np.float32(1 / white_level(frame))
     height, width = frame.shape[:2]
     placement = (x - radius) / width, (y - radius) / height, 2 * radius / width, 2 * radius / height
     return View(green, field, to_frame, placement)
@@ -55,6 +70,8 @@ def find_view(frame: Array, size: int) -> View:
 
 def _outline(small: Array) -> Array:
     """The outline of what differs from the surround, or of the frame if there is no surround."""
+    if min(small.shape[:2]) < MIN_SIDE:
+        raise UnusableImage(NO_RETINA, "no_retina")
     channels = cv2.split(cv2.medianBlur(small, 3))
     brightest, darkest = np.maximum.reduce(channels), np.minimum.reduce(channels)
     left, top, width, height = cv2.boundingRect(_without_captions(darkest < PAPER))
@@ -73,22 +90,29 @@ def _against_surround(level: Array) -> Array | None:
     n = max(2, int(CORNER * min(height, width)))
     corners = np.stack([level[:n, :n], level[:n, -n:], level[-n:, :n], level[-n:, -n:]]).reshape(4, -1)
     darkest, _, surround, _ = np.sort(np.sort(corners)[:, n * n // 2]).tolist()  # one may hold a caption
-    middle = np.sort(level[height // 4 : -height // 4 : 2, width // 4 : -width // 4 : 2], axis=None)
-    retina = float(middle[middle.size * 2 // 3])
-    # A sensor's black level may lift the surround to grey. It then shows by being perfectly even.
-    even = np.count_nonzero(abs(corners - np.int16(surround)) <= 1) > 0.7 * corners.size
+    retina = _retina_level(level)
+    # A sensor's black level may lift the surround to grey. It then shows by being even, but for noise.
+    even = np.count_nonzero(abs(corners - np.int16(surround)) <= NOISE) > 0.7 * corners.size
     if surround > min(0.5 * retina, 64) and not (even and surround < retina - LIFTED_STEP):
         return None
-    inside = _without_captions(level > surround + max(3, SURROUND_STEP * (retina - surround)))
+    inside = _without_captions(level > surround + max(NOISE + 1, SURROUND_STEP * (retina - surround)))
     regions, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = max(regions, key=cv2.contourArea, default=None)
     if outline is None or (area := cv2.contourArea(outline)) < MIN_FIELD * inside.size:
         raise UnusableImage(NO_RETINA, "no_retina")
     # Dim, uneven corners may be retina too. An aperture then shows by its clean, convex edge.
-    doubtful = surround > BLACK * retina and surround - darkest > 1
+    doubtful = surround > BLACK * retina and surround - darkest > NOISE
     if doubtful and area < CONVEX * cv2.contourArea(cv2.convexHull(outline)):
         return None
     return outline[:, 0]
+
+
+def _retina_level(level: Array) -> float:
+    """A typical level of the retina: in the middle or, if a shadow lies there, wherever it is lit."""
+    height, width = level.shape
+    middle = np.sort(level[height // 4 : -height // 4 : 2, width // 4 : -width // 4 : 2], axis=None)
+    whole = np.sort(level[::4, ::4], axis=None)
+    return float(max(middle[middle.size * 2 // 3], whole[int(whole.size * (1 - 2 * MIN_FIELD))] * 0.8))
 
 
 def _without_captions(mask: Array) -> Array:

@@ -14,6 +14,11 @@ def shrink(image: Array, side: int) -> Array:
     return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
 
 
+def shrink_mask(mask: Array, side: int) -> Array:
+    """1 on the pixels that lie wholly inside the mask."""
+    return np.asarray(shrink(mask * 255, side) > 250).view(np.uint8)
+
+
 def enlarge(image: Array, side: int) -> Array:
     return cv2.resize(image, (side, side))
 

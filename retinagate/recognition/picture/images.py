@@ -80,8 +80,13 @@ def decode_image(data: bytes) -> Array:
 
 def thumbnail(frame: Array, side: int) -> Array:
     """Every n-th pixel, about `side` along the long edge: its cost does not grow with the frame."""
-    step = max(1, round(max(frame.shape[:2]) / side))
+    step = thumbnail_step(frame, side)
     return frame[step // 2 :: step, step // 2 :: step]
+
+
+def thumbnail_step(frame: Array, side: int) -> int:
+    """Never so long that it steps over a narrow frame."""
+    return max(1, min(round(max(frame.shape[:2]) / side), min(frame.shape[:2]) // 8))
 
 
 def white_level(frame: Array) -> int:
@@ -92,7 +97,7 @@ def white_level(frame: Array) -> int:
 
 
 def to_eight_bits(frame: Array) -> Array:
-    return cv2.convertScaleAbs(frame, alpha=255 / white_level(frame))
+    return frame if frame.dtype == np.uint8 else cv2.convertScaleAbs(frame, alpha=255 / white_level(frame))
 
 
 def _check_bytes(size: int) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 
 from retinagate.recognition.matching.keypoints import TILTS, Keypoints
 from retinagate.recognition.picture.images import Array
-from retinagate.recognition.search.quantiser import BITS, Quantiser
+from retinagate.recognition.search.quantiser import BITS, Quantiser, describe_widely
 
-POINTS = 256  # kept of each template
-HITS_LOOKED_AT, HITS_PER_POINT = 120, 80  # over all of a point's lists; and the best, which vote
-TILTED_POINTS = 100  # the strongest, which are also looked up at each tilt
-PARTNERS = 12  # hits in one template that each hit is paired with
+# Each tilt of the head serves for about 10 degrees to either side. With it: the points that are looked up.
+LOOKS = {0.0: 192} | dict.fromkeys(TILTS, 64)
+SPARE_HITS = 1.5  # times the hits that vote are read, since the nearest do not spread evenly over the lists
+PARTNERS = 6  # hits in one template that each hit is paired with
 SLACK, SLACK_PER_PX = 2.5, 0.08  # how far the shifts of two hits may differ: px, and more with their distance
 APART = 15.0  # px; closer hits see the same vessels, and count for less
 
@@ -23,15 +23,15 @@ CODE = np.dtype([("list", "<u2"), ("place", "<u2"), ("bits", "u1", BITS // 8)])
 class Search:
     length: int  # of the shortlist
     lists: int  # that each point looks in
-    tilted: bool = False  # also look for a head that is tilted by more than about 12 degrees
+    hits: int  # of each point, the nearest, which vote
 
 
 def encode(keypoints: Keypoints, quantiser: Quantiser) -> Array:
-    lists, bits = quantiser.encode(keypoints, 1)
+    lists, bits = quantiser.encode(describe_widely(keypoints), 1)
     codes = np.zeros(len(lists), CODE)
     codes["list"], codes["bits"] = lists[:, 0], bits[:, 0]
     codes["place"] = keypoints.points.real + 256 * keypoints.points.imag
-    return codes[:POINTS]
+    return codes
 
 
 class Index:
@@ -68,29 +68,26 @@ class Index:
         """Numbers and their votes, the most first."""
         if not len(probe.points):
             return []
-        views = [probe]
-        if search.tilted:
-            views += [Keypoints(probe.points[:TILTED_POINTS], probe.smooth, tilt) for tilt in TILTS]
         best: dict[int, float] = {}
-        for view in views:
-            numbers, votes = _vote(*self._hits(view, search.lists))
+        for tilt in LOOKS:
+            numbers, votes = _vote(*self._hits(probe, tilt, search))
             for at in np.argsort(-votes)[: search.length]:
                 best[int(numbers[at])] = max(float(votes[at]), best.get(int(numbers[at]), 0))
         return sorted(best.items(), key=lambda entry: -entry[1])[: search.length]
 
-    def _hits(self, probe: Keypoints, breadth: int) -> tuple[Array, Array, Array]:
+    def _hits(self, probe: Keypoints, tilt: float, search: Search) -> tuple[Array, Array, Array]:
         """For each hit: the probe's point, set upright; the id that it found; and a weight."""
-        lists, bits = self._quantiser.encode(probe, breadth)
-        per_list = HITS_LOOKED_AT // breadth
+        lists, bits = self._quantiser.encode(describe_widely(probe, tilt, LOOKS[tilt]), search.lists)
+        per_list = int(SPARE_HITS * search.hits / search.lists)
         order = np.argsort(lists, axis=None)  # points that share a list then find it in the cache
         distances, ids = np.empty((2, lists.size, per_list), np.int64)
         distances[order], ids[order] = self._faiss.search_preassigned(
             bits.reshape(lists.size, -1)[order], per_list, lists.reshape(-1, 1)[order], None
         )
         distances, ids = distances.reshape(len(lists), -1).clip(max=BITS // 2), ids.reshape(len(lists), -1)
-        lead = np.partition(distances, HITS_PER_POINT)[:, HITS_PER_POINT, None] - distances
+        lead = np.partition(distances, search.hits)[:, search.hits, None] - distances
         points, hits = np.nonzero(lead > 0)
-        upright = probe.points * complex(np.exp(-1j * probe.tilt))
+        upright = probe.points * complex(np.exp(-1j * tilt))
         return upright[points], ids[points, hits], lead[points, hits] ** 0.7
 
 

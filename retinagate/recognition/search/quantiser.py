@@ -8,16 +8,16 @@ from functools import cached_property
 import faiss
 import numpy as np
 
-from retinagate.recognition.matching.keypoints import Keypoints, unit_rows
+from retinagate.recognition.matching.keypoints import CELL, COUNT, Keypoints, unit_rows
 from retinagate.recognition.picture.images import Array
 
 WIDE_CELL = 9.0  # px
 BITS = 128
 
 
-def describe_widely(keypoints: Keypoints) -> Array:
+def describe_widely(keypoints: Keypoints, tilt: float = 0, count: int = COUNT) -> Array:
     """Among millions, a point needs more of its surroundings than within one pair."""
-    return np.hstack([keypoints.descriptors, keypoints.describe(WIDE_CELL)])
+    return np.hstack([keypoints.describe(cell, tilt, count) for cell in (CELL, WIDE_CELL)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +43,9 @@ class Quantiser:
         """Marks stored codes, so that those of another quantiser are made anew rather than misread."""
         return hashlib.sha256(self.to_bytes()).digest()[:8]
 
-    def encode(self, keypoints: Keypoints, lists: int) -> tuple[Array, Array]:
+    def encode(self, descriptors: Array, lists: int) -> tuple[Array, Array]:
         """For each point, its nearest `lists` lists, and its code in each of them."""
-        vectors = unit_rows((describe_widely(keypoints) - self.mean) @ self.projection)
+        vectors = unit_rows((descriptors - self.mean) @ self.projection)
         coarse = np.ascontiguousarray(vectors[:, : self.centres.shape[1]])
         _, nearest = faiss.knn(coarse, self.centres, lists, faiss.METRIC_INNER_PRODUCT)
         return nearest, np.packbits((vectors @ self.planes)[:, None] > self.middles[nearest], axis=-1)

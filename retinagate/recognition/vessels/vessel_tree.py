@@ -5,7 +5,7 @@ import numpy as np
 
 from retinagate.recognition.picture.filters import blur, disc, long_parts, square
 from retinagate.recognition.picture.images import Array
-from retinagate.recognition.vessels.contrast import Contrast
+from retinagate.recognition.vessels.lines import Lines
 
 # Tuned on STARE and CHASE together. Lengths are in thousandths of the field's diameter.
 DARKNESS_WEIGHT, EQUALISED_WEIGHT, DISTANCE_WEIGHT = 0.4, 0.2, 0.08  # beside vesselness, whose mean is 1
@@ -16,18 +16,22 @@ ROOT = 0.6  # makes both classes about Gaussian
 BINS_PER_UNIT = 24
 ITERATIONS = 15
 VESSEL_ODDS = 1.9  # log odds that a pixel needs
+UNSEEN = 0.1  # of the boundary: a vessel may lie even where the picture shows no line
 SHORTEST = 60.0
 
 
-def find_tree(contrast: Contrast, vesselness: Array, field: Array) -> Array:
-    unit = len(field) / 1000
-    response = _response(contrast, vesselness, field, unit)
-    level = _mixture_boundary(response[::2, ::2][field[::2, ::2] > 0])
-    return long_parts(response > level, SHORTEST * unit)
+def find_tree(lines: Lines, prior: Array | float = 0) -> Array:
+    """`prior` is the network's, in log units: it lets faint vessels pass EM's boundary, and stops blots."""
+    response, field = _response(lines), lines.field
+    boundary = _mixture_boundary(response[::2, ::2][field[::2, ::2] > 0])
+    evidence = cv2.log((response / np.float32(boundary + 1e-9) + UNSEEN) / (1 + UNSEEN))
+    return long_parts((evidence + prior > 0) & field.view(bool), SHORTEST * len(field) / 1000)
 
 
-def _response(contrast: Contrast, vesselness: Array, field: Array, unit: float) -> Array:
-    response = vesselness * np.float32(1 / (cv2.mean(vesselness, field)[0] + 1e-9))
+def _response(lines: Lines) -> Array:
+    """Steps 2 and 3 in one plane."""
+    contrast, field, unit = lines.contrast, lines.field, len(lines.field) / 1000
+    response = lines.vesselness * np.float32(1 / (cv2.mean(lines.vesselness, field)[0] + 1e-9))
     response += contrast.darkness * np.float32(
         DARKNESS_WEIGHT / (cv2.mean(contrast.darkness, field)[0] + 1e-9)
     )

@@ -1,0 +1,34 @@
+"""Is this a retina at all? A logistic regression on what the vessel network made of the picture.
+
+The network's own verdict can be fooled by a scene unlike any that it has seen. It then also finds few clear
+vessels among much that it is unsure of. The weights are fitted to one network, and kept in its file.
+"""
+
+import json
+
+import cv2
+import numpy as np
+
+from retinagate.recognition.network import Network
+from retinagate.recognition.picture.images import Array
+from retinagate.recognition.vessels.vessel_map import VesselMap
+from retinagate.recognition.vessels.vessel_network import Subject, Vessels
+
+WEIGHTS = "retina_check"  # the key in the network's metadata
+
+
+def measure_coverage(vessels: Vessels, found: VesselMap) -> float:
+    """The share of the field that lies on the tree, each pixel weighed by its probability."""
+    return cv2.mean(vessels.probability * found.tree, found.field)[0]
+
+
+def retina_signs(vessels: Vessels, found: VesselMap) -> Array:
+    """The network's odds for a retina, the coverage and the mean probability, as logarithms; and 1."""
+    shares = measure_coverage(vessels, found), cv2.mean(vessels.probability, found.field)[0]
+    odds = vessels.subjects[Subject.RETINA] - vessels.subjects[Subject.OTHER]
+    return np.array([odds, *np.log(np.add(shares, 1e-4)), 1])
+
+
+def check_retina(vessels: Vessels, found: VesselMap, network: Network) -> float:
+    """Above 0 for a retina, on the scale of the network's log odds."""
+    return float(retina_signs(vessels, found) @ json.loads(network.metadata[WEIGHTS]))
