@@ -34,6 +34,7 @@ class Reason(StrEnum):
     MATCH = "match", "granted", "Welcome.", "None needed."
     LOCAL_OPEN = "local_open", "granted", "Opened by an operator.", "None needed."
     REMOTE_OPEN = "remote_open", "granted", "Opened from afar.", "None needed."
+    CARD_ONLY = "card_only", "granted", "Welcome.", "None needed."
 
     NO_MATCH = "no_match", "denied", "Not recognised.", "Try again, or enrol the person."
     DISABLED = "disabled", "denied", "Your access is switched off.", "Run `users enable NAME`."
@@ -49,6 +50,19 @@ class Reason(StrEnum):
         "denied",
         "You have no access at this hour.",
         "Change the schedule with `users set`, or check the box's time zone.",
+    )
+    HOLIDAY = (
+        "holiday",
+        "denied",
+        "You have no access on a holiday.",
+        "Name `holidays` in the schedule, or see `holidays list`.",
+    )
+    NOT_ENROLLED = "not_enrolled", "denied", "Your eye is not enrolled yet.", "Run `enroll --consent NAME`."
+    NO_BADGE = (
+        "no_badge",
+        "denied",
+        "You have no badge for this door.",
+        "Give the person a badge that fits the panel's format, with `users set`.",
     )
     CLOCK_UNTRUSTED = (
         "clock_untrusted",

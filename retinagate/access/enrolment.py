@@ -35,14 +35,16 @@ class Labelled(Generic[T]):
     template: T
 
 
-def check_request(name: str, existing: Person | None, mode: Mode, *, consent: bool, captures: int) -> None:
+def check_request(
+    name: str, existing: Person | None, mode: Mode, *, consent: bool, captures: int, has_eye: bool = True
+) -> None:
     """Everything that can be refused before anyone looks into the camera."""
     if not consent:
         raise UsageError("enrolment needs the person's consent: ask them, then give --consent")
-    if existing and mode is Mode.NEW:
+    if existing and has_eye and mode is Mode.NEW:
         raise UsageError(
-            f"{existing.name!r} is enrolled already. If this is someone else, enrol them under a name that "
-            "tells the two apart. Only for the very same person, give --add-eye or --replace"
+            f"{existing.name!r} is enrolled already. If this is someone else, give each a --number or a name "
+            "that tells the two apart. Only for the very same person, give --add-eye or --replace"
         )
     if not existing and mode is not Mode.NEW:
         raise UsageError(f"nobody is enrolled as {name!r}; leave out --{mode.replace('_', '-')}")
@@ -76,6 +78,8 @@ def question_about_eye(
     person: Person, mode: Mode, enrolled: Sequence[T], new: Sequence[T], same_eye: Callable[[T, T], bool]
 ) -> str | None:
     """Nothing in a picture links one eye to the other, so only the operator can say that it is theirs."""
+    if person.consent is None or (mode is Mode.NEW and not enrolled):  # they were added ahead of their eye
+        return None
     if any(same_eye(one, other) for one in enrolled for other in new):
         return None
     if mode is Mode.ADD_EYE and len(group_by_eye(enrolled, same_eye)) >= MAX_EYES:

@@ -13,6 +13,7 @@ MAX_SCHEDULE_LENGTH = 1000  # characters
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _GROUPS = {"daily": "mon-sun", "weekdays": "mon-fri", "weekends": "sat-sun"}
+_HOLIDAY = 7  # an eighth kind of day
 _HOUR = 60  # minutes
 _DAY = 24 * _HOUR
 _WEEK = 7 * _DAY
@@ -44,6 +45,7 @@ class _Rule:
 class Schedule:
     text: str
     windows: tuple[tuple[int, int], ...]  # start and length in minutes, from Monday 00:00
+    holiday_windows: tuple[tuple[int, int], ...] = ()  # from the holiday's midnight
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -75,10 +77,16 @@ class Schedule:
             raise UsageError(
                 f"the schedule {text!r} cannot be read: {error}. Write it like 'mon-fri 8:30-18; sat 9-13'"
             ) from None
-        return cls(tidy, windows)
+        on_holidays = tuple((start - _WEEK, length) for start, length in windows if start >= _WEEK)
+        return cls(tidy, tuple(each for each in windows if each[0] < _WEEK), on_holidays)
 
-    def allows(self, local: datetime) -> bool:
-        return self._covers(local.weekday() * _DAY + local.hour * _HOUR + local.minute)
+    def allows(self, local: datetime, *, holiday: bool = False, after_holiday: bool = False) -> bool:
+        """A holiday has its own hours in place of the weekday's. A night belongs to its evening's day."""
+        if holiday and not self.holiday_windows:
+            return False
+        minute, day = local.hour * _HOUR + local.minute, local.weekday()
+        today, yesterday = _HOLIDAY if holiday else day, _HOLIDAY if after_holiday else (day - 1) % 7
+        return self._reaches(today, minute) or self._reaches(yesterday, _DAY + minute)
 
     @property
     def doubt(self) -> str | None:
@@ -92,10 +100,22 @@ class Schedule:
         for hours, days in groupby(range(7), self._hours_on):
             first, *rest = (_DAYS[day][:3].title() for day in days)
             parts.append(f"{'-'.join([first, *rest[-1:]])} {hours}")
+        if self.holiday_windows:
+            spans = (
+                f"{_clock(at)}-{_clock((at + length - 1) % _DAY + 1)}" for at, length in self.holiday_windows
+            )
+            parts.append(f"Holidays {', '.join(spans)}")
         return "; ".join(parts)
 
     def __str__(self) -> str:
         return self.text
+
+    def _reaches(self, day: int, minute: int) -> bool:
+        """Whether a window that begins on that day is open so many minutes after its midnight."""
+        if day == _HOLIDAY:
+            return any(0 <= minute - start < length for start, length in self.holiday_windows)
+        own = ((start % _DAY, length) for start, length in self.windows if start // _DAY == day)
+        return any(0 <= minute - start < length for start, length in own)
 
     def _covers(self, minute: int) -> bool:
         return any((minute - start) % _WEEK < length for start, length in self.windows)
@@ -126,8 +146,9 @@ def _doubts(rules: list[_Rule], windows: tuple[tuple[int, int], ...]) -> Iterato
         for earlier, later in pairwise(rule.spans):
             if later.start < earlier.start:
                 yield f"{later.word!r} follows {earlier.word!r}. Give 24-hour times, the earliest first"
-    first, *others = sorted(windows)
-    for (start, length), (following, _) in pairwise([first, *others, (first[0] + _WEEK, 0)]):
+    ordered = sorted(windows)
+    next_week = [(start + _WEEK, 0) for start, _ in ordered[:1]]
+    for (start, length), (following, _) in pairwise(ordered + next_week):
         if following < start + length:  # "daily 8-18; sat 9-13" is meant as an exception, and is none
             yield f"two parts overlap on {_DAYS[following // _DAY % 7].title()}. Give each hour only once"
 
@@ -158,6 +179,8 @@ def _rules(text: str) -> list[_Rule]:
 
 
 def _days(word: str) -> list[int]:
+    if word in ("hol", "holiday", "holidays"):
+        return [_HOLIDAY]
     first, dash, last = _GROUPS.get(word, word).partition("-")
     start, end = _day(first), _day(last if dash else first)
     return [(start + step) % 7 for step in range((end - start) % 7 + 1)]

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO
 
 from retinagate.cli.options import current_config
@@ -22,29 +22,46 @@ def ask(
     confirm: Callable[[str], None] = nobody_to_ask,
     **arguments: Any,
 ) -> Any:
-    config = current_config()
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        with suppress(NoDaemon):
-            return call_daemon(config.socket_path, call, arguments, files=files, say=tell, confirm=confirm)
-        from retinagate.control.dispatch import dispatch
-        from retinagate.daemon.wiring import build_service, open_store
-        from retinagate.storage.errors import StoreBusy
+    with connected() as make_call:
+        return make_call(call, files=files, confirm=confirm, **arguments)
 
-        try:
-            store = open_store(config)
-        except StoreBusy:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
-            continue
-        with store:  # whoever can open the store and its key is trusted already
-            return dispatch(
-                build_service(config, store),
-                Caller(os.getuid(), True, files, tell, confirm=confirm),
-                call,
-                arguments,
-            )
+
+@contextmanager
+def connected() -> Iterator[Callable[..., Any]]:
+    """Gives `ask` for a run of calls. Without a daemon, they share one store and one gallery."""
+    config, service = current_config(), None
+
+    def make_call(
+        call: str,
+        /,
+        *,
+        files: Sequence[BinaryIO] = (),
+        confirm: Callable[[str], None] = nobody_to_ask,
+        **arguments: Any,
+    ) -> Any:
+        nonlocal service
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while service is None:
+            with suppress(NoDaemon):
+                return call_daemon(
+                    config.socket_path, call, arguments, files=files, say=tell, confirm=confirm
+                )
+            from retinagate.daemon.wiring import build_service, open_store
+            from retinagate.storage.errors import StoreBusy
+
+            try:
+                service = build_service(config, opened.enter_context(open_store(config)))
+            except StoreBusy:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+        from retinagate.control.dispatch import dispatch
+
+        # Whoever can open the store and its key is trusted already.
+        return dispatch(service, Caller(os.getuid(), True, files, tell, confirm=confirm), call, arguments)
+
+    with ExitStack() as opened:
+        yield make_call
 
 
 def ask_daemon(call: str, /, **arguments: Any) -> Any:

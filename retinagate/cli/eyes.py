@@ -13,7 +13,7 @@ from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
 from retinagate.cli.output import counted, plain, report
-from retinagate.cli.users import remedy, warn_if_expired
+from retinagate.cli.users import remedy, report_person, warn_if_expired
 from retinagate.errors import UnusableImage, UsageError
 
 app = typer.Typer()
@@ -42,6 +42,10 @@ def enroll(
     schedule: options.Schedule = None,
     account: options.Account = None,
     doors: options.Doors = None,
+    number: options.Number = None,
+    badges: options.Badges = None,
+    groups: options.Groups = None,
+    card_only: options.CardOnly = None,
     yes: options.Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -50,6 +54,12 @@ def enroll(
         raise UsageError("Give --add-eye or --replace, not both.")
     if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 (Path raises on an overlong name)
         raise UsageError(f"{name} is a file. Give the person's name first: enroll NAME IMAGE...")
+    limits = options.given_limits(
+        valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
+    ) | options.given_limits(number=number, badges=badges, groups=groups, card_only=card_only)
+    if card_only and not (images or consent or add_eye or replace):  # there is no eye to take
+        report_person(ask("users.add", name=name, limits=limits), as_json)
+        return
     person = _ask_with(
         images or [],
         "eyes.enroll",
@@ -59,9 +69,7 @@ def enroll(
         mode="add_eye" if add_eye else "replace" if replace else "new",
         captures=captures,
         timeout=timeout,
-        limits=options.given_limits(
-            valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
-        ),
+        limits=limits,
     )
     name, taken = person["name"], counted(person["captures"], "capture")
     if add_eye:

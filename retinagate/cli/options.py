@@ -35,6 +35,19 @@ Schedule = Annotated[
 ]
 Account = Annotated[str | None, typer.Option("--account", help="The login that the eye may open, or `none`.")]
 Doors = Annotated[str | None, typer.Option("--doors", help="Device ids with commas between, or `all`.")]
+Number = Annotated[str | None, typer.Option("--number", help="Such as an employee's, or `none`.")]
+Badges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--badge", metavar="FACILITY:NUMBER", help="Replaces their badges. Repeat it, or give `none`."
+    ),
+]
+Groups = Annotated[
+    list[str] | None, typer.Option("--group", help="Replaces their groups. Repeat it, or give `none`.")
+]
+CardOnly = Annotated[
+    bool | None, typer.Option("--card-only/--no-card-only", help="A badge admits them, with no eye.")
+]
 
 global_options = SimpleNamespace(config=None)  # those before the command's name
 
@@ -57,10 +70,9 @@ def one_of(choices: type[StrEnum]) -> Callable[[str], StrEnum]:
     return parse
 
 
-def given_limits(**limits: str | None) -> dict[str, str]:
-    if str(limits.get("schedule")).strip().lower() == "always":  # as `users show` puts it
-        limits["schedule"] = "none"
-    return {name: text for name, text in limits.items() if text is not None}
+def given_limits(**limits: str | list[str] | bool | None) -> dict[str, str]:
+    given = {name: value for name, value in limits.items() if value not in (None, [])}
+    return {name: ",".join(value) if isinstance(value, list) else str(value) for name, value in given.items()}
 
 
 def confirm(question: str, yes: bool) -> None:

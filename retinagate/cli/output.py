@@ -5,6 +5,8 @@ import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, time, timedelta
 from numbers import Real
 from typing import Any, TextIO
 
@@ -36,6 +38,14 @@ def report(result: Any, as_json: bool, text: str | Iterable[str]) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def as_typed(moment: str | None, *, end_of_day: bool = False) -> str | None:
+    """A limit at midnight is shown as the first or last day of access."""
+    with suppress(OverflowError, ValueError):
+        if moment and (local := datetime.fromisoformat(moment).astimezone()).time() == time():
+            return str(local.date() - timedelta(days=end_of_day))
+    return moment
 
 
 def tell(text: str) -> None:

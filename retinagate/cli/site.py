@@ -27,6 +27,8 @@ _CAUSES = {
     "changed_twice": "changed on both sides, so a limit may be missing",
     "returned": "known to a late door alone",
     "name": "name held twice",
+    "number": "number held twice",
+    "badge": "badge held twice",
     "account": "account held twice",
     "eye": "eye held twice",
 }

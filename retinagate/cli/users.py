@@ -2,8 +2,8 @@
 
 import json
 import shlex
-from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,26 +12,72 @@ import typer
 from retinagate.access.decision import Reason
 from retinagate.cli import options
 from retinagate.cli.connection import ask
-from retinagate.cli.options import Json, Yes, confirm
-from retinagate.cli.output import fields, report, table, tell
+from retinagate.cli.options import Json, Yes, confirm, one_of
+from retinagate.cli.output import as_typed, fields, report, table, tell
+from retinagate.cli.staff import import_list
 from retinagate.errors import UsageError
 
 app = typer.Typer(name="users", help="List, change, export and remove people.", no_args_is_help=True)
 
 
+class State(StrEnum):
+    ENABLED = "enabled"
+    DISABLED = "disabled"
+    EXPIRED = "expired"
+    NOT_ENROLLED = "not-enrolled"
+    CARD_ONLY = "card-only"
+    NO_BADGE = "no-badge"
+
+
 @app.command("list")
-def list_people(as_json: Json = False) -> None:
-    """List everyone."""
-    people = ask("users.everyone")
-    headings = ("Name", "State", "Templates", "From", "Until", "Schedule", "Doors", "Account")
-    rows = map(_row, people)
-    report(people, as_json, [] if as_json else table(headings, rows) if people else "Nobody is enrolled.")
+def list_people(
+    search: Annotated[list[str] | None, typer.Argument(help="Parts of a name, number or account.")] = None,
+    group: Annotated[str | None, typer.Option(help="Only its members.")] = None,
+    door: Annotated[str | None, typer.Option(help="Only those who have this door.")] = None,
+    badge: Annotated[str | None, typer.Option(metavar="FACILITY:NUMBER", help="Only its holder.")] = None,
+    state: Annotated[State | None, typer.Option(parser=one_of(State), metavar="|".join(State))] = None,
+    as_json: Json = False,
+) -> None:
+    """List everyone, or those who fit."""
+    filters: dict[str, Any] = {
+        "group": group,
+        "door": door,
+        "badge": badge,
+        "state": state and state.replace("-", "_"),
+    }
+    people = ask("users.everyone", search=" ".join(search or ()), **filters)
+    nobody = "Nobody fits." if search or any(filters.values()) else "Nobody is enrolled."
+    report(people, as_json, [] if as_json else _table(people) if people else nobody)
 
 
 @app.command()
 def show(name: str, as_json: Json = False) -> None:
-    """Show a person's limits, consent and last entry."""
-    _report_person(ask("users.show", name=name), as_json)
+    """Show a person, and what admits or refuses them at each door."""
+    report_person(ask("users.show", name=name), as_json)
+
+
+@app.command()
+def add(
+    name: str,
+    valid_from: options.From = None,
+    valid_until: options.Until = None,
+    schedule: options.Schedule = None,
+    account: options.Account = None,
+    doors: options.Doors = None,
+    number: options.Number = None,
+    badges: options.Badges = None,
+    groups: options.Groups = None,
+    card_only: options.CardOnly = None,
+    as_json: Json = False,
+) -> None:
+    """Add a person ahead of their eye, or one who has only a card."""
+    limits = options.given_limits(
+        valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
+    ) | options.given_limits(number=number, badges=badges, groups=groups, card_only=card_only)
+    report_person(ask("users.add", name=name, limits=limits), as_json)
+
+
+app.command("import")(import_list)
 
 
 @app.command()
@@ -62,23 +108,34 @@ def rename(name: str, new_name: str, as_json: Json = False) -> None:
 
 @app.command("set")
 def set_limits(
-    name: str,
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
     valid_from: options.From = None,
     valid_until: options.Until = None,
     schedule: options.Schedule = None,
     account: options.Account = None,
     doors: options.Doors = None,
+    number: options.Number = None,
+    badges: options.Badges = None,
+    groups: options.Groups = None,
+    card_only: options.CardOnly = None,
     as_json: Json = False,
 ) -> None:
-    """Set a person's dates, weekly schedule, login account or doors."""
+    """Set the number, badges, groups, dates, schedule, account or doors of one or more people."""
     changes = options.given_limits(
         valid_from=valid_from, valid_until=valid_until, schedule=schedule, account=account, doors=doors
-    )
+    ) | options.given_limits(number=number, badges=badges, groups=groups, card_only=card_only)
     if not changes:
-        raise UsageError("Give at least one of --from, --until, --schedule, --account and --doors.")
-    person = ask("users.set_limits", name=name, limits=changes)
-    _report_person(person, as_json)
-    warn_if_expired(person)
+        raise UsageError(
+            "Give at least one option, such as --group or --until; `users set --help` lists them."
+        )
+    if len(names) == 1:
+        people = [ask("users.set_limits", name=names[0], limits=changes)]
+        report_person(people[0], as_json)
+    else:
+        people = ask("users.set_many", names=names, limits=changes)
+        report(people, as_json, _table(people))
+    for person in people:
+        warn_if_expired(person)
 
 
 @app.command()
@@ -125,23 +182,29 @@ def _has_expired(person: dict[str, Any]) -> bool:
     return bool(until := person["valid_until"]) and datetime.fromisoformat(until) <= datetime.now(UTC)
 
 
-def _row(person: dict[str, Any]) -> tuple[object, ...]:
+def _table(people: list[dict[str, Any]]) -> list[str]:
+    """The columns of numbers, groups and badges come only if somebody has one."""
+    rows = list(map(_row, people))
+    further = [each for each in ("Number", "Groups", "Badges") if any(row.get(each) for row in rows)]
+    headings = ["Name", "State", "Templates", "From", "Until", "Schedule", "Doors", "Account", *further]
+    return table(headings, ([row.get(each) for each in headings] for row in rows))
+
+
+def _row(person: dict[str, Any]) -> dict[str, object]:
+    row: dict[str, object] = {"Name": person["name"], "State": _state(person)}
     if person.get("damaged"):
-        return person["name"], _state(person), *[None] * 6
-    limits = (*_dates(person), person["schedule"], _doors(person), person["account"])
-    return person["name"], _state(person), person["templates"], *limits
+        return row
+    row["From"], row["Until"] = _dates(person)
+    row |= {each.title(): person[each] for each in ("templates", "schedule", "account", "number")}
+    return row | {
+        "Doors": _doors(person),
+        "Groups": ", ".join(person["groups"]) or None,
+        "Badges": len(person["badges"]),
+    }
 
 
 def _dates(person: dict[str, Any]) -> tuple[str | None, str | None]:
-    return _as_typed(person["valid_from"]), _as_typed(person["valid_until"], end_of_day=True)
-
-
-def _as_typed(moment: str | None, *, end_of_day: bool = False) -> str | None:
-    """A limit at midnight is shown as the first or last day of access."""
-    with suppress(OverflowError, ValueError):
-        if moment and (local := datetime.fromisoformat(moment).astimezone()).time() == time():
-            return str(local.date() - timedelta(days=end_of_day))
-    return moment
+    return as_typed(person["valid_from"]), as_typed(person["valid_until"], end_of_day=True)
 
 
 def _doors(person: dict[str, Any]) -> str:
@@ -161,16 +224,24 @@ def _state(person: dict[str, Any]) -> str:
     if person.get("damaged"):
         return "DAMAGED"
     if person["enabled"]:
-        return "enabled, but expired" if _has_expired(person) else "enabled"
+        if _has_expired(person):
+            return "enabled, but expired"
+        return "card only" if person["card_only"] else "enabled" if person["templates"] else "not enrolled"
     return "disabled at this door" if person["disabled_here"] else "disabled"
 
 
-def _report_person(person: dict[str, Any], as_json: bool) -> None:
+def report_person(person: dict[str, Any], as_json: bool) -> None:
     valid_from, valid_until = _dates(person)
     lines = {
         "Name": person["name"],
+        **({"Number": person["number"]} if person["number"] else {}),
         "State": _state(person),
         "Access now": _access(person),
+        **{
+            f"  at {each['door']}": f"{'yes' if each['admitted'] else 'no'}: {each['why']}"
+            for each in person["access"]
+        },
+        **{each.title(): ", ".join(person[each]) for each in ("groups", "badges") if person[each]},
         "Valid from": valid_from,
         "Valid until": valid_until,
         "Schedule": person["schedule"] or "always",
@@ -178,7 +249,9 @@ def _report_person(person: dict[str, Any], as_json: bool) -> None:
         "Doors": _doors(person),
         "Account": person["account"],
         "Templates": person["templates"],
-        "Consent": f"{person['consent']}, recorded by {person['consent_by']}",
+        "Consent": f"{person['consent']}, recorded by {person['consent_by']}"
+        if person["consent"]
+        else "none",
         "Last entry": person["last_entry"] or "none on record",
         "Id": person["id"],
     }

@@ -48,12 +48,17 @@ def naming(label: str) -> Iterator[None]:
         raise UnusableImage(f"{label}: {refusal.reason}", refusal.code) from None
 
 
+def shot_of(label: str, image: Array) -> Shot:
+    shot = Shot(label, extract(image), fingerprint(image))
+    require_enrolment_quality(shot.template)
+    return shot
+
+
 def from_files(caller: Caller, labels: Sequence[str]) -> list[Shot]:
     shots = {}
     for label, image in sent_images(caller, labels):
         with naming(label):
-            shot = Shot(label, extract(image), fingerprint(image))
-            require_enrolment_quality(shot.template)
+            shot = shot_of(label, image)
         shots[shot.picture] = shot  # the same picture twice is one capture
     return list(shots.values())
 

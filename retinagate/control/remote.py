@@ -65,7 +65,7 @@ class RequestHandler:
             request = parse_request(name, message.payload, datetime.now(UTC))
             if self._is_repeated(request):
                 raise RequestRefused("repeated", "A request with this id was seen before.")
-            if name == "disable" and self._store.people.id_of(request.user or "") is None:
+            if name == "disable" and not self._store.people.ids_of(request.user or ""):
                 raise RequestRefused("unknown_user", "Nobody is enrolled under that name.")
         except RequestRefused as refusal:
             self._store.health.note(

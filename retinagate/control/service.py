@@ -50,7 +50,8 @@ class TimeLimits:
                 with suppress(DamagedRecord):
                     if (person := self._people.get(person_id)) and person.has_time_limits:
                         self._limited.add(person_id)
-            return bool(self._limited)
+            groups = self._people.rules.groups.values()
+            return bool(self._limited) or any(each.schedule for group in groups for each in group)
 
 
 @dataclass

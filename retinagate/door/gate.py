@@ -85,7 +85,9 @@ class Gate:
         return DoorState(self._device_id, self.lockdown, self._in_service(), self.wait_remaining > 0)
 
     def visit(self, record: PersonRecord) -> Visit:
-        return Visit(record.person, self._now(), record.disabled_here, record.awaiting_update)
+        people, person = self._store.people, record.person
+        has_eye = people.template_count(person.id) > 0
+        return Visit(person, self._now(), record.disabled_here, record.awaiting_update, people.rules, has_eye)
 
     def barrier(self, picture: bytes | None = None) -> Reason | None:
         """Why this picture, or any at all, is not even compared just now."""

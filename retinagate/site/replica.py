@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.person import Capture, Person
+from retinagate.access.rules import Rules
 from retinagate.site.state import ACTOR, KEPT_OUT, OWN_HOLDS, save_rosters
 from retinagate.site.wire.history import Standing
 from retinagate.site.wire.roster import Roster
@@ -44,6 +45,7 @@ def remove_everyone(store: Store, actor: str | None) -> None:
     KEPT_OUT.write(store, sorted(disabled_here(store)))
     for person_id in store.people.entries().keys() | store.people.damaged:
         store.people.discard(person_id, actor)
+    store.people.set_rules(Rules())
 
 
 def disabled_here(store: Store) -> set[str]:

@@ -49,7 +49,7 @@ def write_backup(
         summary = Summary(
             time=iso(now),
             device_id=device_id,
-            store_format=schema.FORMAT,
+            store_format=snapshot.database.format,
             people=len(snapshot.people),
             admits=admitted(snapshot, now),
             damaged=len(damaged),
@@ -138,6 +138,7 @@ class Backup:
     def _fill(self, database: Database) -> None:
         try:
             with database.transaction():
+                database.raise_format(self.summary.store_format)
                 for frame in self._frames:
                     head, *blobs = unpack(frame)
                     table, rows = json.loads(head)

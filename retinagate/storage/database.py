@@ -50,6 +50,10 @@ def remove_database(path: Path, *, journal_only: bool = False) -> None:
         erase(path.with_name(path.name + suffix))
 
 
+class _Rehearsed(Exception):
+    pass
+
+
 class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
@@ -76,10 +80,19 @@ class Database:
                 database.execute(statement)
         return database
 
+    @property
+    def format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def raise_format(self, least: int) -> None:
+        """In a transaction, with whatever an older version would misread."""
+        if least > schema.FIRST_FORMAT and least > self.format:
+            self.execute(f"PRAGMA user_version = {least:d}")
+
     def check_format(self) -> None:
         if self.value("PRAGMA application_id") != schema.APPLICATION_ID:
             raise DamagedStore(f"{self.path} is not a retinagate store; restore a backup")
-        if (found := self.value("PRAGMA user_version")) != schema.FORMAT:
+        if not schema.FIRST_FORMAT <= (found := self.format) <= schema.FORMAT:
             raise StoreError(
                 f"{self.path} has format {found}, from a newer version of retinagate; "
                 f"this one reads format {schema.FORMAT}. Upgrade retinagate"
@@ -129,6 +142,15 @@ class Database:
             self.scrub()
         for callback in callbacks:  # outside the lock, as they take locks of their own
             callback()
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A transaction that is always undone, to see whether it would be refused."""
+        with self.lock, suppress(_Rehearsed):
+            assert self._after_commit is None, "an outer transaction would commit it"
+            with self.transaction():
+                yield
+                raise _Rehearsed
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         assert self._after_commit is not None

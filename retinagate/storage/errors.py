@@ -38,6 +38,14 @@ class NotTheWriter(UsageError):
     """Just now, people are changed at another box only."""
 
 
+class Clash(UsageError):
+    """A name, number, account or badge that is somebody else's."""
+
+    def __init__(self, causes: dict[str, str]) -> None:
+        super().__init__(next(iter(causes.values())))
+        self.causes = causes  # by the id of the person who was to get it
+
+
 class UnknownPerson(UsageError):
     pass
 

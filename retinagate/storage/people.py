@@ -1,48 +1,79 @@
 """Finding and changing people. Each change is audited in its own transaction."""
 
+import difflib
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from retinagate.access.audit import Event, Kind
+from retinagate.access.badge import Badge
 from retinagate.access.enrolment import MAX_TEMPLATES
-from retinagate.access.person import Capture, Person, clean_name
+from retinagate.access.person import MAX_NAME_LENGTH, Capture, Person, clean_name, name_key, number_key
+from retinagate.access.rules import Group, Rules
 from retinagate.errors import UsageError
 from retinagate.storage.directory import Entry
-from retinagate.storage.errors import DamagedRecord, NotTheWriter, UnknownPerson
+from retinagate.storage.errors import Clash, DamagedRecord, NotTheWriter, UnknownPerson
 from retinagate.storage.holds import Holds, enrolment_id, id_of, new_id
 from retinagate.storage.records import PersonRecord, Records
 
 _LONGEST_STEP = 1024  # of the revision; an era has room for 8 million changes
 _HOLDS_COPIES = ("holds", "holds again")  # nothing else proves a removal, so one damaged row must not lose it
+_RULES_COPIES = ("rules", "rules again")
 
 
 class People(Records):
+    _parsed_rules: tuple[object, Rules] = None, Rules()  # the document, and what it says
+
     def id_of(self, name: str) -> str | None:
-        return next(iter(self.ids_of(name)), None)
+        """None also for namesakes: nothing may be done to the wrong one."""
+        return _only(self.ids_of(name))
 
     def ids_of(self, name: str) -> list[str]:
-        """Several only in a site: after a conflict, or while two people's new names are on their way."""
-        return self._directory.ids_of(name)
+        """Of everyone who has this name, or this number."""
+        return self._directory.ids_with(("name", name_key(name)), ("number", number_key(name)))
+
+    def meant_by(self, name: str, number: str | None) -> str | None:
+        """Whom a name and a number mean together. None is someone new, who may be a namesake."""
+        if number is None:
+            return self.require(name) if self.ids_of(name) else None
+        if numbered := self._directory.ids_with(("number", number_key(number))):
+            return self.require(number) if len(numbered) > 1 else numbered[0]
+        return _only([each for each in self.ids_of(name) if (e := self.entry(each)) and not e.number])
+
+    def to_enrol(self, name: str, number: str | None) -> Person | None:
+        """As `meant_by`, but a mistyped number must not give an eye to somebody else."""
+        person = self.get(person_id) if (person_id := self.meant_by(name, number)) else None
+        if person and person.id not in self.ids_of(name):
+            raise UsageError(f"the number {number} belongs to {person.name!r}")
+        return person
+
+    def rehearse(self, person: Person) -> None:
+        """Raises whatever storing this person would."""
+        with self._database.rehearsal():
+            self._save(PersonRecord(person), Event(Kind.CHANGED))
 
     def name_of(self, person_id: str) -> str | None:
         entry = self._directory.get(person_id)
         return entry.name if entry else None
 
     def require(self, name: str) -> str:
-        """The id behind a name. An id serves as well, for a record too damaged to have a name."""
+        """The id behind a name or a number. An id serves as well, for a record too damaged to have a name."""
         if len(ids := self.ids_of(name)) > 1:
-            raise UsageError(
-                f"{len(ids)} people are named {name!r}, so nothing was done; see `site status`, "
-                f"and give an id in place of the name: {', '.join(ids)}"
+            numbers = {entry.number for each in ids if (entry := self.entry(each)) and entry.number}
+            remedy = (
+                f"give the number in place of the name: {', '.join(sorted(numbers))}"
+                if len(numbers) == len(ids)
+                else f"see `site status`, and give an id in place of the name: {', '.join(ids)}"
             )
+            raise UsageError(f"{len(ids)} people are named {name!r}, so nothing was done; {remedy}")
         if ids:
             return ids[0]
         if name.isascii() and self._database.rows("SELECT 1 FROM people WHERE id = ?", name):
             return name
-        raise UnknownPerson(f"nobody is enrolled as {name!r}")
+        names = {name_key(entry.name): entry.name for _, entry in self._directory}
+        raise UnknownPerson(f"nobody is enrolled as {name!r}{_suggesting(name, names)}")
 
     def require_record(self, person_id: str) -> PersonRecord:
         if record := self.record(person_id):
@@ -50,8 +81,30 @@ class People(Records):
         raise UnknownPerson("that person is no longer enrolled")
 
     def with_account(self, account: str) -> Person | None:
-        owner = self._account_owner(account)
-        return self.get(owner) if owner else None
+        owners = self._directory.ids_with(("account", account))
+        return self.get(owners[0]) if owners else None
+
+    def holder_of(self, badge: Badge) -> str | None:
+        return _only(self._directory.ids_with(("badge", badge.text)))
+
+    @property
+    def rules(self) -> Rules:
+        with self._database.lock:
+            stored = next((each for each in map(self._ledger.document, _RULES_COPIES) if each), None)
+            if stored is None:
+                return Rules(damaged=bool(self._ledger.get("has rules")))
+            if stored is not self._parsed_rules[0]:
+                self._parsed_rules = stored, Rules.from_json(stored)
+            return self._parsed_rules[1]
+
+    def require_group(self, name: str) -> list[Group]:
+        """Its definitions: more than one only after a conflict in a site."""
+        if definitions := self.rules.definitions(name):
+            return definitions
+        names = {key: each[0].name for key, each in self.rules.groups.items()}
+        raise UsageError(
+            f"there is no group {name!r}{_suggesting(name, names) or '; `groups set` makes one'}"
+        )
 
     def template_count(self, person_id: str) -> int:
         entry = self._directory.get(person_id)
@@ -80,8 +133,11 @@ class People(Records):
             raise NotTheWriter("people cannot be changed at this box")
 
     def add(self, person: Person, captures: Sequence[Capture], actor: str | None = None) -> Person:
+        event = (
+            Event(Kind.ENROLLED, reason="new", actor=actor) if captures else Event(Kind.ADDED, actor=actor)
+        )
         with self._database.transaction():
-            return self._save(PersonRecord(person), Event(Kind.ENROLLED, reason="new", actor=actor), captures)
+            return self._save(PersonRecord(person), event, captures)
 
     def add_captures(
         self, person_id: str, captures: Sequence[Capture], actor: str | None = None, *, replace: bool = False
@@ -91,20 +147,36 @@ class People(Records):
             if not replace and self.template_count(person_id) + len(captures) > MAX_TEMPLATES:
                 raise UsageError(f"a person has at most {MAX_TEMPLATES} templates; use --replace")
             record = self.require_record(person_id).changed(consent=datetime.now(UTC), consent_by=actor or "")
-            event = Event(Kind.ENROLLED, reason="replace" if replace else "add_eye", actor=actor)
+            reason = "replace" if replace else "add_eye" if self.template_count(person_id) else "new"
+            event = Event(Kind.ENROLLED, reason=reason, actor=actor)
             return self._save(record, event, captures, keep_templates=not replace)
 
     def change(self, person_id: str, actor: str | None = None, **fields: Any) -> Person:
+        return self.change_many({person_id: fields}, actor)[0]
+
+    def change_many(
+        self, changes: Mapping[str, Mapping[str, Any]], actor: str | None = None, new: Sequence[Person] = ()
+    ) -> list[Person]:
+        """All or none, and judged as a whole, so that two people can swap badges. `new` have no eyes."""
         with self._database.transaction():
-            event = Event(Kind.CHANGED, actor=actor, detail=", ".join(sorted(fields)))
-            return self._save(self.require_record(person_id).changed(**fields), event)
+            records = [self.require_record(each).changed(**fields) for each, fields in changes.items()]
+            events = [
+                Event(Kind.CHANGED, actor=actor, detail=", ".join(sorted(each))) for each in changes.values()
+            ]
+            records += map(PersonRecord, new)
+            events += [
+                Event(Kind.ADDED, actor=actor, detail="card_only" if p.card_only else None) for p in new
+            ]
+            people = [self._put(record, event) for record, event in zip(records, events, strict=True)]
+            self._settle(records)
+            return people
 
     def set_enabled(self, person_id: str, enabled: bool, actor: str | None = None) -> Person:
         with self._database.transaction():
             self.require_writer()
             record = replace(self.require_record(person_id).changed(enabled=enabled), disabled_here=False)
             if enabled:
-                self._end(self.holds([person_id]).on(person_id))
+                self.end(self.holds([person_id]).on(person_id))
                 self.accept(record, None, Event(Kind.ENABLED, actor=actor))
             else:
                 self.disable(person_id, actor)
@@ -127,7 +199,7 @@ class People(Records):
         with self._database.transaction():
             self.require_writer()
             versions = [entry.version] if (entry := self._directory.get(person_id)) else []
-            self._end([enrolment_id(person_id), *versions, *self.holds([person_id]).on(person_id)])
+            self.end([enrolment_id(person_id), *versions, *self.holds([person_id]).on(person_id)])
             self.discard(person_id, actor)
 
     def holds(self, person_ids: Iterable[str] = ()) -> Holds:
@@ -149,6 +221,20 @@ class People(Records):
         with self._database.transaction():
             for name in _HOLDS_COPIES:
                 self._ledger.set_document(name, holds.to_json())
+
+    def set_rules(self, rules: Rules) -> None:
+        with self._database.transaction():
+            if rules != self.rules:
+                for name in _RULES_COPIES:
+                    self._ledger.set_document(name, rules.to_json())
+                self._ledger.set("has rules", bool(rules.by_id))
+                self._database.raise_format(2)
+
+    def end(self, ids: Iterable[int]) -> None:
+        """Notes a change, and the ids of whatever it replaces."""
+        if ids := set(ids):
+            self.set_holds(self.holds().ending(ids))
+        self.advance()
 
     def advance(self, beyond: int = 0) -> int:
         """The step is random, so that a disk image that was put back seldom repeats a revision."""
@@ -182,25 +268,65 @@ class People(Records):
         *,
         keep_templates: bool = True,
     ) -> Person:
+        person = self._put(record, event, captures, keep_templates=keep_templates)
+        self._settle([record])
+        return person
+
+    def _put(
+        self,
+        record: PersonRecord,
+        event: Event,
+        captures: Sequence[Capture] = (),
+        *,
+        keep_templates: bool = True,
+    ) -> Person:
         self.require_writer()
         person = record.person
         if record.awaiting_update:
             raise UsageError(f"the newest record of {person.name!r} has not come back from the doors yet")
-        name = clean_name(person.name)
-        if set(self.ids_of(name)) - {person.id}:
-            raise UsageError(f"someone is enrolled as {name!r} already")
-        if person.account and (owner := self._account_owner(person.account)) not in (None, person.id):
-            raise UsageError(f"the account {person.account!r} is linked to {self.name_of(owner)!r} already")
-        self._end([record.version] if record.version else [])
-        record = replace(record.changed(name=name), version=new_id(), signature="")
-        self._write(record, captures, keep_templates=keep_templates)
+        had = entry.groups if (entry := self.entry(person.id)) else ()
+        groups = tuple(each if each in had else self.require_group(each)[0].name for each in person.groups)
+        keeps_holidays = bool(person.schedule and (person.schedule.holiday_windows or self.rules.holidays))
+        record = record.changed(name=clean_name(person.name), groups=groups, keeps_holidays=keeps_holidays)
+        self._write(replace(record, version=new_id(), signature=""), captures, keep_templates=keep_templates)
         self._audit.append(replace(event, person_id=person.id))
         return record.person
 
-    def _end(self, ids: Iterable[int]) -> None:
-        if ids := set(ids):
-            self.set_holds(self.holds().ending(ids))
-        self.advance()
+    def _settle(self, replaced: Sequence[PersonRecord]) -> None:
+        """Ends the versions that were written over. A clash undoes the whole transaction."""
+        clashes = {each.person.id: clash for each in replaced if (clash := self._clash(each.person.id))}
+        if clashes:
+            raise Clash(clashes)
+        if replaced:
+            self.end(each.version for each in replaced if each.version)
 
-    def _account_owner(self, account: str) -> str | None:
-        return next((person_id for person_id, entry in self._directory if entry.account == account), None)
+    def _clash(self, person_id: str) -> str | None:
+        entry = self.entry(person_id)
+        assert entry
+        # A number serves wherever a name does, so neither may be somebody else's other one.
+        crossed = [("number", number_key(entry.name)), ("name", name_key(entry.number or ""))]
+        for other in self._directory.ids_with(*entry.keys, *crossed):
+            if other != person_id and (rival := self.entry(other)):
+                match entry.shared_with(rival):
+                    case "name" if name_key(entry.name) == name_key(rival.name):
+                        return f"someone is enrolled as {entry.name!r} already; namesakes need a number each"
+                    case "name" | "number":
+                        return f"that name or number would also mean {rival.label!r}"
+                    case "account":
+                        return f"the account {entry.account!r} is linked to {rival.label!r} already"
+                    case "badge":
+                        return f"that badge belongs to {rival.label!r} already"
+        return None
+
+
+def _only(ids: Sequence[str]) -> str | None:
+    return ids[0] if len(ids) == 1 else None
+
+
+def _suggesting(name: str, names: Mapping[str, str]) -> str:
+    """`names` are by their keys. Near ones hold all its words, in any order, or are spelled much like it."""
+    key = name_key(name)[:MAX_NAME_LENGTH]
+    words = key.replace(",", " ").split()
+    near = sorted(each for each in names if words and all(word in each for word in words))[:3]
+    near = near or difflib.get_close_matches(key, names, n=3, cutoff=0.7)
+    return f"; did you mean {' or '.join(repr(names[each]) for each in near)}?" if near else ""

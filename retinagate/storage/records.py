@@ -100,10 +100,10 @@ class Records:
     def all(self) -> list[Person]:
         return [record.person for record in self.records()]
 
-    def records(self) -> list[PersonRecord]:
+    def records(self, ids: Sequence[str] | None = None) -> list[PersonRecord]:
         """By name, without those whose row is damaged."""
         records = []
-        for person_id in self._ids():
+        for person_id in self._ids() if ids is None else ids:
             with self._database.lock, suppress(BrokenSeal):
                 if entry := self._directory.get(person_id):
                     records.append(self._record(person_id, entry))
@@ -149,9 +149,10 @@ class Records:
             fields = record.to_json()
             sealed, nonce = self._sealer.seal_apart(encode(fields), f"person {person.id}")
             self._database.execute("INSERT OR REPLACE INTO people VALUES (?, ?)", person.id, sealed)
-            repeated = (fields[name] for name in Entry._fields[2:-1])
-            written = Entry(nonce.hex(), numbers, *repeated)
-            self._directory.put(person.id, written._replace(first_version=entry.known_since if entry else 0))
+            self._database.raise_format(person.format)
+            repeated = {name: fields[name] for name in Entry._fields if name in fields}
+            since = entry.known_since if entry else 0
+            self._directory.put(person.id, Entry(nonce.hex(), numbers, first_version=since, **repeated))
             self._announce(person.id, bool(captures) or not keep_templates)
 
     def _erase(self, person_id: str) -> None:

@@ -1,6 +1,7 @@
-"""The tables of store format 1. Each ends in its one binary column, which backups rely on."""
+"""The tables of the store. Each ends in its one binary column, which backups rely on."""
 
-FORMAT = 1
+# A store takes format 2 with its first number, badge, group or holiday, which the first release refuses.
+FIRST_FORMAT, FORMAT = 1, 2
 APPLICATION_ID = int.from_bytes(b"RGte")
 
 TABLES = {
@@ -24,5 +25,5 @@ STATEMENTS = (
     "CREATE INDEX codes_by_person ON codes (person_id)",
     "CREATE INDEX audit_by_person ON audit (person_id) WHERE person_id IS NOT NULL",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+    f"PRAGMA user_version = {FIRST_FORMAT}",
 )

@@ -37,7 +37,7 @@ still_locked_down
 cat >>retinagate/daemon/run.py <<'PYTHON'
 def run(config):
     import sqlite3
-    sqlite3.connect(config.state_dir / "store.db").execute("PRAGMA user_version = 2")
+    sqlite3.connect(config.state_dir / "store.db").execute("PRAGMA user_version = 99")
     raise SystemExit("This release changes the store's format, and then fails.")
 PYTHON
 if deploy/install.sh; then exit 1; fi

@@ -11,7 +11,7 @@ from retinagate.site.wire.roster import Roster
 from tests.support import eyes
 
 
-@pytest.fixture(params=["format-1", "format-1-holds", "format-1-config"])
+@pytest.fixture(params=["format-1", "format-1-holds", "format-1-config", "format-2"])
 def folder(request):
     return Path(__file__).parents[1] / "fixtures" / request.param
 
@@ -55,4 +55,6 @@ def test_its_invitation_opens_its_site_messages(folder):
     assert (person.name, roster.people(site_key)[person.id]) == ("Sample", (record.version, True))
     history = roster.open(site_key).history
     assert {each for each, (_, enabled) in history.people.items() if not enabled} == history.holds.live.keys()
-    assert door.identity.verify("record", record_as_signed(record, captures))  # as a door hands it back
+    assert door.identity.verify(
+        "record" if person.format == 1 else "record 2", record_as_signed(record, captures)
+    )  # as a door hands it back

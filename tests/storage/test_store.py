@@ -217,7 +217,7 @@ def test_stores_that_do_not_open_say_why(store, state, tmp_path):
         Store.open(tmp_path / "nowhere", KEY)
     with pytest.raises(WrongKey, match="does not open"):
         Store.open(state, bytes(32))
-    sql(state, "PRAGMA user_version = 2")
+    sql(state, "PRAGMA user_version = 99")
     with pytest.raises(StoreError, match="newer version"):
         Store.open(state, KEY)
     for content in (b"", b"not a database" * 100):

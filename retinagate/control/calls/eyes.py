@@ -17,10 +17,11 @@ from retinagate.access.enrolment import (
     question_about_eye,
 )
 from retinagate.access.person import Person, clean_name
+from retinagate.access.settings import parse_limits
 from retinagate.control import enrolling
 from retinagate.control.borrowing import Seconds, camera_session
 from retinagate.control.calls.terminal import verify_live
-from retinagate.control.calls.users import describe, parse_limits, warn_of_unknown_doors
+from retinagate.control.calls.users import describe, warn_of_unknown_doors
 from retinagate.control.protocol import Caller, NotPermitted
 from retinagate.control.service import Service, call
 from retinagate.door.matcher import same_eye
@@ -48,8 +49,11 @@ def enroll(
     people.require_writer()
 
     def checked_request() -> Person | None:
-        existing = people.get(person_id) if (person_id := people.id_of(name)) else None
-        check_request(name, existing, mode, consent=consent, captures=len(labels) or captures)
+        existing = people.to_enrol(name, fields.get("number"))
+        has_eye = bool(existing and people.template_count(existing.id))
+        check_request(
+            name, existing, mode, consent=consent, captures=len(labels) or captures, has_eye=has_eye
+        )
         return existing
 
     def owner_of(template: Template) -> Person | None:
@@ -57,7 +61,9 @@ def enroll(
 
     newcomer = Person(name, service.now().wall, caller.actor)
     existing = checked_request()
-    limited = replace(existing or newcomer, **fields)  # refuses bad dates before anyone sits down
+    limited = replace(existing or newcomer, **fields)
+    if fields:  # refuses a bad group or a taken badge before anyone sits down
+        people.rehearse(limited)
     warn_of_unknown_doors(service, caller, limited)
     matcher, tested = service.matcher(), list[bytes]()
     if labels:

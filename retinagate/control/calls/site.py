@@ -24,7 +24,12 @@ def in_conflict(service: Service, caller: Caller) -> list[dict[str, Any]]:
     """Apart from the status, which goes to the broker and so names nobody."""
     held, people = conflicts.held(service.store), service.store.people.all()
     return [
-        {"name": each.name, "id": each.id, "consent": iso(each.consent), "causes": held[each.id]}
+        {
+            "name": each.name,
+            "id": each.id,
+            "consent": each.consent and iso(each.consent),
+            "causes": held[each.id],
+        }
         for each in people
         if each.id in held
     ]

@@ -1,19 +1,17 @@
 """Showing and changing people."""
 
 import base64
-import re
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from retinagate.access import policy
 from retinagate.access.audit import Event, Kind
-from retinagate.access.clock import iso, parse_time
-from retinagate.access.person import Person
-from retinagate.access.schedule import Schedule
-from retinagate.config.values import check_device_id
+from retinagate.access.clock import iso
+from retinagate.access.person import Person, clean_name
+from retinagate.access.settings import parse_limits
+from retinagate.control.doors import access_by_door, warn_if_unknown, warn_of_old_doors
+from retinagate.control.finding import State, find_people
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError
@@ -27,14 +25,32 @@ Json = dict[str, Any]
 
 
 @call()
-def everyone(service: Service, caller: Caller) -> list[Json]:
+def everyone(
+    service: Service,
+    caller: Caller,
+    search: str = "",
+    group: str | None = None,
+    door: str | None = None,
+    badge: str | None = None,
+    state: State | None = None,
+) -> list[Json]:
+    """All that are given must hold. Damaged records come last, whatever is asked for."""
     people = service.store.people
-    intact = [describe(service, person) for person in people.all()]
+    found = find_people(people, service.now().wall, search, group, door, badge, state)
     damaged = people.damaged
-    return [each for each in intact if each["id"] not in damaged] + [
+    return [describe(service, each) for each in found if each.id not in damaged] + [
         {"name": people.name_of(person_id) or person_id, "id": person_id, "damaged": True}
         for person_id in sorted(damaged)
     ]
+
+
+@call()
+def add(service: Service, caller: Caller, name: str, limits: dict[str, str] | None = None) -> Json:
+    """Someone who has no eye yet, or will have none."""
+    person = Person(clean_name(name), None, **parse_limits(limits or {}))
+    (person,) = service.store.people.change_many({}, caller.actor, [person])
+    warn_of_unknown_doors(service, caller, person)
+    return show(service, caller, person.id)
 
 
 @call()
@@ -53,6 +69,7 @@ def show(service: Service, caller: Caller, name: str) -> Json:
         "week": person.schedule and person.schedule.week,
         "last_entry": _time(service.store.audit.last_entry(person.id)),
         "refusal": policy.refusal(door, service.gate.visit(record)),
+        "access": access_by_door(service, record),
     }
 
 
@@ -65,7 +82,8 @@ def set_enabled(service: Service, caller: Caller, name: str, enabled: bool) -> J
         person_id, *namesakes = disable_all_named(service.store, name, caller.actor)
         if namesakes:
             caller.say(
-                f"{len(namesakes) + 1} people have this name, and all are disabled. See `site status`."
+                f"{len(namesakes) + 1} people have this name, and all are disabled. "
+                "Enable the others by their number, or see `site status`."
             )
     _warn_if_unsent(service, caller)
     try:
@@ -82,10 +100,20 @@ def rename(service: Service, caller: Caller, name: str, new_name: str) -> Json:
 
 @call()
 def set_limits(service: Service, caller: Caller, name: str, limits: dict[str, str]) -> Json:
-    people = service.store.people
-    person = people.change(people.require(name), caller.actor, **parse_limits(limits))
-    warn_of_unknown_doors(service, caller, person)
-    return show(service, caller, name)
+    return show(service, caller, set_many(service, caller, [name], limits)[0]["id"])
+
+
+@call()
+def set_many(service: Service, caller: Caller, names: list[str], limits: dict[str, str]) -> list[Json]:
+    """For all of them, or for none."""
+    people, fields = service.store.people, parse_limits(limits)
+    changes = {people.require(name): fields for name in names}
+    if len(changes) > 1 and any(map(fields.get, ("number", "badges", "account"))):
+        raise UsageError("A number, a badge or an account belongs to one person. Give one name.")
+    changed = people.change_many(changes, caller.actor)
+    if changed:
+        warn_of_unknown_doors(service, caller, changed[0])
+    return [describe(service, person) for person in changed]
 
 
 @call()
@@ -117,44 +145,24 @@ def describe(service: Service, person: Person) -> Json:
         "enabled": person.enabled and not disabled_here,
         "disabled_here": disabled_here,
         "templates": service.store.people.template_count(person.id),
-        "consent": iso(person.consent),
+        "consent": _time(person.consent),
         "consent_by": person.consent_by,
         "valid_from": _time(person.valid_from),
         "valid_until": _time(person.valid_until),
         "schedule": person.schedule and person.schedule.text,
         "account": person.account,
         "doors": None if person.doors is None else sorted(person.doors),
-    }
-
-
-def parse_limits(limits: Mapping[str, str]) -> dict[str, Any]:
-    """From what an operator typed to a person's fields. Each has one word that lifts it."""
-    parsers: dict[str, tuple[Callable[[str], object], str]] = {
-        "valid_from": (parse_time, "none"),
-        "valid_until": (partial(parse_time, end_of_day=True), "none"),
-        "schedule": (Schedule.parse, "none"),
-        "account": (_account, "none"),
-        "doors": (_doors, "all"),
-    }
-    if unknown := limits.keys() - parsers.keys():
-        raise UsageError(f"A person has no setting {min(unknown)!r}.")
-    return {
-        field: None if limits[field].strip().lower() == lifting else parse(limits[field])
-        for field, (parse, lifting) in parsers.items()
-        if field in limits
+        "number": person.number,
+        "badges": [badge.text for badge in person.badges],
+        "groups": list(person.groups),
+        "card_only": person.card_only,
     }
 
 
 def warn_of_unknown_doors(service: Service, caller: Caller, person: Person) -> None:
-    """No refusal, since a door may be invited later."""
-    if person.doors is None:
-        return
-    site, here = service.site.status(), service.config.device_id
-    known = {here, *(site["doors"] if site else ())}
-    if unknown := person.doors - known:
-        doors = f"The site has {', '.join(sorted(known))}" if site else f"This box is {here}, in no site"
-        effect = "" if person.doors & known else f" As it stands, no door admits {person.name}."
-        caller.say(f"Unknown doors: {', '.join(sorted(unknown))}. {doors}.{effect}")
+    warn_if_unknown(service, caller, person.doors, person.name)
+    if person.format > 1:
+        warn_of_old_doors(service, caller)
 
 
 def _warn_if_unsent(service: Service, caller: Caller) -> None:
@@ -166,22 +174,6 @@ def _warn_if_unsent(service: Service, caller: Caller) -> None:
         )
     elif site and site["role"] == "station" and not site["connected"]:
         caller.say("The other doors learn of this only once the daemon runs and reaches the broker.")
-
-
-def _account(text: str) -> str:
-    if not re.fullmatch(r"\w[\w.@\\$-]{0,255}", text):
-        raise UsageError(f"{text!r} is not the name of a login account.")
-    return text
-
-
-def _doors(text: str) -> frozenset[str]:
-    doors = [door.strip() for door in text.split(",")]
-    if "none" in doors:
-        raise UsageError("Give device ids, or `all`. To shut every door to a person, use `users disable`.")
-    try:
-        return frozenset(map(check_device_id, doors))
-    except ValueError as error:
-        raise UsageError(f"Each of the doors in {text!r} {error}.") from None
 
 
 def _record(service: Service, name: str) -> PersonRecord:

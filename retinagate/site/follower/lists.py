@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 
+from retinagate.access.rules import Rules
 from retinagate.site import replica
 from retinagate.site.state import DoorRole, load_rosters
 from retinagate.site.wire.history import Standing
@@ -58,7 +59,9 @@ class HeldLists:
         concerned = {each for each in {*people, *before} if people.get(each) != before.get(each)}
         if not self._followed:
             concerned |= {*people, *self._store.people.entries()}
-        replica.follow(self._store, [each.roster for each in held], people, concerned)
+        with self._store.transaction():
+            replica.follow(self._store, [each.roster for each in held], people, concerned)
+            self._store.people.set_rules(reduce(Rules.join, (each.contents.history.rules for each in held)))
         self.held, self.people, self._followed = held, people, True
         return concerned
 

@@ -1,8 +1,7 @@
-"""Finds one name, account or eye under two ids, which enrolment refuses and a forked history can bring."""
+"""Finds one name, number, account, badge or eye under two ids, which only a forked history can bring."""
 
 from collections.abc import Collection, Iterator
 
-from retinagate.access.person import name_key
 from retinagate.storage.directory import Entry
 from retinagate.storage.people import People
 
@@ -13,10 +12,8 @@ def find_clashes(people: People, these: Collection[str], those: Collection[str])
     ones, others = _up_to_date(people, these), _up_to_date(people, those)
     for one, entry in ones.items():
         for other, rival in others.items():
-            if name_key(entry.name) == name_key(rival.name):
-                yield one, other, "name"
-            elif entry.account and entry.account == rival.account:
-                yield one, other, "account"
+            if shared := entry.shared_with(rival):
+                yield one, other, shared
     if ones and others:
         yield from _same_eyes(people, ones, others)
 

@@ -20,7 +20,9 @@ def enable(store: Store, person_id: str, actor: str | None) -> None:
     """Refused while a twin is left: disabling one of the two would not keep the person out."""
     if person_id in (others := held(store)):
         for _, twin, shared in find_clashes(store.people, [person_id], others.keys() - {person_id}):
-            remedy = {"name": "Rename or remove", "account": "Unlink or remove", "eye": "Remove"}[shared]
+            remedy = {"name": "Rename or remove", "account": "Unlink or remove", "eye": "Remove"}.get(
+                shared, "Change or remove"
+            )
             raise UsageError(
                 f"{store.people.name_of(twin)!r}, with the id {twin}, has the same {shared}. "
                 f"{remedy} one of the two first; `site status` lists them."

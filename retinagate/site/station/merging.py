@@ -39,6 +39,7 @@ def history_of(store: Store) -> History:
             position_now(store),
             {each: entry.known_since for each, entry in entries.items()},
             store.people.ids_of_rows() - entries.keys(),
+            store.people.rules,
         )
 
 
@@ -56,6 +57,7 @@ def merge(store: Store, theirs: History, actor: str) -> None:
         if standing != ours.people.get(person_id):
             set_standing(store, person_id, standing, actor)
     store.people.set_holds(holds)
+    store.people.set_rules(ours.rules.join(theirs.rules).without(holds.ended))
     for person_id, cause in sorted(doubts):
         note_conflict(store, person_id, cause, actor)
 

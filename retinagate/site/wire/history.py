@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
+from retinagate.access.rules import Rules
 from retinagate.site.wire.position import Position, counted, covers, knows
 from retinagate.storage.holds import Holds, enrolment_id, id_of
 
@@ -18,11 +19,12 @@ class History:
     # The first release left no trace of a removal. These tell one from a person who was never known:
     known_since: Mapping[str, int] = field(default_factory=dict)  # the oldest version held, by person
     unreadable: Set[str] = frozenset()  # missing from `people` through damage
+    rules: Rules = field(default_factory=Rules)
 
     def ids(self) -> set[int]:
         """Every change that this copy has seen."""
         return {version for version, _ in self.people.values()}.union(
-            self.holds.ended, *self.holds.live.values()
+            self.rules.by_id, self.holds.ended, *self.holds.live.values()
         )
 
     def has_dropped(self, person_id: str, other: "History") -> bool:

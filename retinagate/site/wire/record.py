@@ -1,6 +1,7 @@
 """One person as the broker carries them: signed by the station, then sealed under the site key."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from retinagate.access.person import Capture
@@ -9,10 +10,12 @@ from retinagate.storage.records import PersonRecord
 from retinagate.storage.sealing import Sealer, encode, pack, unpack
 
 _HEAD = len(FORMAT) + 8  # bytes: the format, and the number of the site key
+# By the person's format. To the first release a record of format 2 is a forgery, so it keeps that person out.
+_PURPOSES = {1: "record", 2: "record 2"}
 
 
 def sign_record(authority: Authority, record: PersonRecord, captures: Sequence[Capture]) -> bytes:
-    return authority.sign("record", _content(record, captures))
+    return authority.sign(_PURPOSES[record.person.format], _content(record, captures))
 
 
 def record_as_signed(record: PersonRecord, captures: Sequence[Capture]) -> bytes:
@@ -31,11 +34,18 @@ def open_record(
         raise Rejected("this is no record of a known format")
     key = site_key(int.from_bytes(payload[len(FORMAT) : _HEAD]))
     signed = Sealer(key).open(payload[_HEAD:], "record")
-    fields, *captures = unpack(identity.verify("record", signed))
+    fields, *captures = unpack(_verified(identity, signed))
     signature = signed[: len(FORMAT) + SIGNATURE_BYTES].hex()
     return replace(PersonRecord.parse(fields), signature=signature), [
         Capture(*unpack(capture)) for capture in captures
     ]
+
+
+def _verified(identity: Identity, signed: bytes) -> bytes:
+    for purpose in _PURPOSES.values():
+        with suppress(Rejected):
+            return identity.verify(purpose, signed)
+    raise Rejected("the station did not sign this record")
 
 
 def _content(record: PersonRecord, captures: Sequence[Capture]) -> bytes:

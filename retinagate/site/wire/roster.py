@@ -1,4 +1,4 @@
-"""The station's signed list: the doors, the site key sealed to each, and everyone's id and version.
+"""The station's signed list: the doors, the site key sealed to each, the rules, everyone's id and version.
 
 It alone says who belongs. A record counts only if the list names its very version.
 """
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from retinagate.access.rules import Rules
 from retinagate.site.wire.history import History, Standing
 from retinagate.site.wire.position import Position, counted, covers, knows
 from retinagate.site.wire.signing import Authority, Identity
@@ -22,7 +23,7 @@ DEFAULT_CUT_OFF = (id_of("cut-off"), 7)
 _LINE = struct.Struct(">16sQ?")
 _ID = struct.Struct(">Q")
 # The first release looks up only its own name among the sealed keys, and no device_id has a slash.
-_HOLDS, _TERMS = "/holds", "/terms"
+_HOLDS, _TERMS, _RULES = "/holds", "/terms", "/rules"
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,9 @@ class Roster:
         )
         sealed_keys[_HOLDS] = base64.b64encode(Sealer(site_key).seal(holds, "holds")).decode()
         sealed_keys[_TERMS] = encode([terms.expelled, terms.cut_off]).decode()
+        if history.rules.by_id:
+            rules = Sealer(site_key).seal(encode(history.rules.to_json()), "rules")
+            sealed_keys[_RULES] = base64.b64encode(rules).decode()
         lines = b"".join(
             _LINE.pack(bytes.fromhex(each), *standing) for each, standing in history.people.items()
         )
@@ -123,4 +127,10 @@ class Roster:
             )
         else:
             holds = Holds().adding({each: new_id() for each, (_, enabled) in people.items() if not enabled})
-        return Contents(self.terms, History(people, holds, self.position), has_ids=bool(sealed))
+        history = History(people, holds, self.position, rules=self._rules(site_key))
+        return Contents(self.terms, history, has_ids=bool(sealed))
+
+    def _rules(self, site_key: bytes) -> Rules:
+        if sealed := self._sealed_keys.get(_RULES):
+            return Rules.from_json(json.loads(Sealer(site_key).open(base64.b64decode(sealed), "rules")))
+        return Rules()

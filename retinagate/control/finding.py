@@ -1,0 +1,75 @@
+"""Narrows the list of people."""
+
+import unicodedata
+from collections.abc import Callable
+from datetime import datetime
+from typing import Literal
+
+from retinagate.access.badge import Badge
+from retinagate.access.person import Person, name_key, number_key
+from retinagate.access.rules import Rules
+from retinagate.storage.directory import Entry
+from retinagate.storage.people import People
+
+State = Literal["enabled", "disabled", "expired", "not_enrolled", "card_only", "no_badge"]
+
+
+def find_people(
+    people: People,
+    now: datetime,
+    search: str = "",
+    group: str | None = None,
+    door: str | None = None,
+    badge: str | None = None,
+    state: State | None = None,
+) -> list[Person]:
+    """By name. The directory answers most of it, so that only the records that are wanted are read."""
+    words, in_group = (
+        _fold(search).replace(",", " ").split(),
+        group and name_key(people.require_group(group)[0].name),
+    )
+    held = badge and Badge.parse(badge).text
+    states: dict[State | None, Callable[[Entry], object]] = {
+        None: lambda entry: True,
+        "enabled": lambda entry: not entry.is_disabled,
+        "disabled": lambda entry: entry.is_disabled,
+        "expired": lambda entry: entry.has_expired(now),
+        "not_enrolled": lambda entry: not entry.templates,
+        "card_only": lambda entry: True,
+        "no_badge": lambda entry: not entry.badges,
+    }
+    ids = [
+        person_id
+        for person_id, entry in people.entries().items()
+        if states[state](entry)
+        and (not held or held in entry.badges)
+        and (not in_group or in_group in map(name_key, entry.groups))
+        and (not words or _matches(entry, words))
+    ]
+    card_only, rules = {"card_only": True, "not_enrolled": False}.get(state or ""), people.rules
+    found = (record.person for record in people.records(ids if len(ids) < len(people) else None))
+    return [
+        each
+        for each in found
+        if card_only in (None, each.card_only) and (not door or _has_door(each, door, rules))
+    ]
+
+
+def _matches(entry: Entry, words: list[str]) -> bool:
+    text = _fold(f"{entry.name} {entry.number or ''} {entry.account or ''}")
+    return all(
+        word in text or (entry.number and number_key(word) == number_key(entry.number)) for word in words
+    )
+
+
+def _fold(text: str) -> str:
+    """Without case and accents."""
+    if text.isascii():
+        return text.lower()
+    return "".join(c for c in unicodedata.normalize("NFKD", name_key(text)) if not unicodedata.combining(c))
+
+
+def _has_door(person: Person, door: str, rules: Rules) -> bool:
+    groups = [rules.definitions(name) for name in person.groups]
+    through = (group and all(each.doors is None or door in each.doors for each in group) for group in groups)
+    return (person.doors is None or door in person.doors) and (not groups or any(through))

@@ -1,0 +1,119 @@
+"""Makes the store's people agree with a staff list. It adds and changes, and never removes."""
+
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from retinagate.access.person import Person, name_key, number_key
+from retinagate.control.staff.reading import Problem, Row, StaffList
+from retinagate.errors import UsageError
+from retinagate.storage.errors import Clash, DamagedRecord
+from retinagate.storage.people import People
+from retinagate.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Change:
+    row: int
+    before: Person | None
+    after: Person
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Those that differ."""
+        before = vars(self.before or Person("", None, id=self.after.id))
+        return {name: value for name, value in vars(self.after).items() if value != before[name]}
+
+
+@dataclass
+class Import:
+    changes: list[Change] = field(default_factory=list)  # one for each row, even if it changes nothing
+    problems: list[Problem] = field(default_factory=list)
+
+
+def import_staff(
+    store: Store, staff: StaffList, actor: str, consent: datetime | None, *, dry_run: bool
+) -> Import:
+    """All of the list or, if any row has a problem, none of it. A dry run does the same and undoes it."""
+    people = store.people
+    with store.database.lock:
+        people.require_writer()
+        result = _plan(people, staff, actor, consent)
+        changes = {
+            each.after.id: fields for each in result.changes if each.before and (fields := each.fields)
+        }
+        new = [each.after for each in result.changes if not each.before]
+        try:
+            with store.database.rehearsal() if dry_run or result.problems else nullcontext():
+                people.change_many(changes, actor, new)
+        except Clash as clash:
+            rows = {each.after.id: each.row for each in result.changes}
+            result.problems += [Problem(rows[each], cause) for each, cause in clash.causes.items()]
+    result.problems.sort()
+    return result
+
+
+def _plan(people: People, staff: StaffList, actor: str, consent: datetime | None) -> Import:
+    result, first_rows = Import(problems=list(staff.problems)), dict[object, int]()
+    namesakes = Counter(name_key(row.name) for row in staff.rows if row.name)
+    for row in staff.rows:
+        try:
+            before = _person_of(people, row, has_namesake=namesakes[name_key(row.name or "")] > 1)
+            after = _after(people, before, row)
+            who = (
+                before.id if before else number_key(after.number) if after.number else (name_key(after.name),)
+            )
+            if (first := first_rows.setdefault(who, row.number)) != row.number:
+                raise UsageError(f"row {first} is the same person; namesakes need a number each")
+        except (UsageError, DamagedRecord) as error:
+            result.problems.append(Problem(row.number, str(error)))
+            continue
+        if consent and not (after.consent or after.card_only):
+            after = replace(after, consent=consent, consent_by=actor)
+        result.changes.append(Change(row.number, before, after))
+    return result
+
+
+def _person_of(people: People, row: Row, *, has_namesake: bool) -> Person | None:
+    number = row.fields.get("number")
+    if (person_id := people.meant_by(row.name or "", number)) is None:
+        return None
+    record = people.require_record(person_id)
+    if record.awaiting_update:
+        raise UsageError(f"the newest record of {record.person.name!r} has not come back from the doors yet")
+    if has_namesake and number and not record.person.number:
+        raise UsageError(
+            f"{record.person.name!r} is enrolled without a number, and several rows have that name; "
+            "say which it is with `users set --number`"
+        )
+    return record.person
+
+
+def _after(people: People, before: Person | None, row: Row) -> Person:
+    fields = dict(row.fields)
+    if "groups" in fields:
+        fields["groups"] = tuple(people.require_group(each)[0].name for each in fields["groups"])
+    if before is None:
+        if row.name is None:
+            raise UsageError(f"nobody has the number {fields['number']}, and the row has no name")
+        return Person(row.name, None, **fields)
+    if row.name and before.number and fields.get("number"):  # only a number can show that a name has changed
+        fields["name"] = row.name
+    return replace(before, **{name: new for name, new in fields.items() if not _is_same(before, name, new)})
+
+
+def _is_same(person: Person, name: str, new: Any) -> bool:
+    """Another spelling, or another order, is no change."""
+    old = getattr(person, name)
+    if not (old and new):
+        return False
+    match name:
+        case "name":
+            return name_key(old) == name_key(new)
+        case "number":
+            return number_key(old) == number_key(new)
+        case "badges" | "groups":
+            return set(old) == set(new)
+    return False

@@ -1,0 +1,138 @@
+"""Reads a staff list into a name and settings for each row, and finds each cell that cannot be used."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+from retinagate.access.person import clean_name
+from retinagate.access.settings import items, parse_limits
+from retinagate.control.staff import sheets
+from retinagate.control.staff.columns import Header, find_header
+from retinagate.control.staff.dates import DateOrder, shown_order, to_iso
+from retinagate.control.staff.sheets import MAX_ROWS, TOP_ROWS, Rows
+from retinagate.errors import UsageError
+
+_DATES = ("valid_from", "valid_until")
+_BLANKS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
+_TOTAL = re.compile(r"(grand |sub)?totals?\b[\s:\d]*", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)")
+_ROUNDED = re.compile(r"\d[.,]?\d*e\+\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int  # as a spreadsheet shows it
+    name: str | None  # a row for someone who is known by their number needs none
+    fields: dict[str, Any]  # an empty cell gives none, and so changes nothing
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    row: int
+    message: str
+
+
+@dataclass
+class StaffList:
+    ignored_columns: list[str]
+    rows: list[Row] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def read_staff_list(file: BinaryIO, order: DateOrder | None = None) -> StaffList:
+    header, rows = _table(sheets.read_bytes(file))
+    header.check()
+    fields, staff = header.fields, StaffList(header.ignored)
+    body = {
+        n: row for n, row in enumerate(rows[header.row + 1 :], header.row + 2) if any(map(str.strip, row))
+    }
+    if len(body) > MAX_ROWS:
+        raise UsageError(f"A staff list has at most {MAX_ROWS:,} rows; this one has {len(body):,}. Split it.")
+    cells = {
+        number: {
+            name: text for name, cell in zip(fields, row, strict=False) if name and (text := _tidy(cell))
+        }
+        for number, row in body.items()
+        if row != header.cells and not _TOTAL.fullmatch(next(filter(None, map(str.strip, row))))
+    }
+    order = order or shown_order(each[name] for each in cells.values() for name in _DATES if name in each)
+    width = max(column for column, cell in enumerate(header.cells, 1) if cell.strip())
+    for number, texts in cells.items():
+        row, problems = _row(number, texts, header, order)
+        if any(map(str.strip, body[number][width:])):
+            problems = ["it has more cells than the header; put quotes around a cell that holds a comma"]
+        staff.problems += [Problem(number, each) for each in problems]
+        staff.rows += [] if problems else [row]
+    return staff
+
+
+def _table(content: bytes) -> tuple[Header, Rows]:
+    if sheets.is_workbook(content):
+        tables = sheets.workbook_sheets(content)
+        found = {name: header for name, rows in tables.items() if (header := find_header(rows))}
+        if len(found) > 1:
+            raise UsageError(f"Several sheets look like a staff list: {', '.join(found)}. Hide all but one.")
+        for name, header in found.items():
+            return header, tables[name]
+    else:
+        text = sheets.decode(content)
+        found = {each: header for each, top in sheets.csv_tops(text).items() if (header := find_header(top))}
+        if found:
+            delimiter = max(found, key=lambda each: found[each].known)
+            return found[delimiter], sheets.csv_rows(text, delimiter)
+    raise UsageError(
+        f"None of the first {TOP_ROWS} rows is a header. Put one above the people, with `name` and any of "
+        "number, badge, group, from, until, schedule, doors, account and card-only."
+    )
+
+
+def _tidy(cell: str) -> str:
+    """`="007"` and `'007` are how a spreadsheet is told to keep text as it is."""
+    text = re.sub(r"""^="(.*)"$|^'(?=[\d=+@-])(.*)""", r"\1\2", cell.strip())
+    return "" if text in _BLANKS else text
+
+
+def _row(
+    number: int, texts: dict[str, str], header: Header, order: DateOrder | None
+) -> tuple[Row, list[str]]:
+    fields, problems = dict[str, Any](), []
+    for name, text in texts.items():
+        try:
+            fields |= _cell(name, text, texts.get("facility"), order)
+        except UsageError as error:
+            problems.append(f"{header.heading(name)}: {error}")
+    parts = [fields.pop(each) for each in ("first_name", "last_name") if each in fields]
+    person = fields.pop("name", None) or " ".join(parts) or None
+    if not (person or fields.get("number") or problems):
+        problems.append("it has neither a name nor a number")
+    return Row(number, person, fields), problems
+
+
+def _cell(name: str, text: str, facility: str | None, order: DateOrder | None) -> dict[str, Any]:
+    if _SPREADSHEET_ERROR.fullmatch(text):
+        raise UsageError(f"the spreadsheet shows the error {text} here")
+    if name.endswith("name"):
+        return {name: clean_name(" ".join(text.split()))}
+    if name == "facility":
+        return {}
+    if text.lower() == "none":
+        return parse_limits({name: text})
+    if name in _DATES:
+        text = to_iso(text, order)
+    elif name == "number":
+        text = _whole(text)
+    elif name == "badges":
+        if "time of day" in text:
+            raise UsageError(text)
+        text = ",".join(
+            f"{_whole(facility)}:{_whole(n)}" if facility and ":" not in n else n for n in items(text)
+        )
+    return parse_limits({name: text})
+
+
+def _whole(number: str) -> str:
+    if _ROUNDED.fullmatch(number):
+        raise UsageError(
+            "the spreadsheet has rounded a long number; format the column as text, and type it again"
+        )
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", number)
