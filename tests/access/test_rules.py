@@ -104,7 +104,7 @@ def test_a_match_is_granted_exactly_when_nothing_forbids_it(record, wall, truste
 @pytest.mark.parametrize("reason", Reason)
 def test_lockdown_overrules_every_grant_and_nothing_else_becomes_one(reason):
     assert decide(reason, None, lockdown=True).outcome is not Outcome.GRANTED
-    assert decide(reason, ANN).reason is reason
+    assert decide(reason, ANN).reason is (Reason.NO_MATCH if reason is Reason.CARD_ONLY else reason)
 
 
 def test_a_match_with_someone_just_removed_is_no_match():

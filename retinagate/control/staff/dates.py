@@ -33,6 +33,8 @@ def shown_order(texts: Iterable[str]) -> DateOrder | None:
 
 def to_iso(text: str, order: DateOrder | None) -> str:
     day, clock = _split(text)
+    if re.fullmatch(r"\d{5}([.,]\d+)?", day):  # counted from 1900 or from 1904, and nothing says which
+        raise UsageError(f"{text!r} is a spreadsheet's count of days; format the column as dates")
     try:
         return _day(day, order).isoformat() + clock
     except (ValueError, OverflowError):

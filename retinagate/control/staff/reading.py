@@ -61,6 +61,8 @@ def read_staff_list(file: BinaryIO, order: DateOrder | None = None) -> StaffList
         row, problems = _row(number, texts, header, order)
         if any(map(str.strip, body[number][width:])):
             problems = ["it has more cells than the header; put quotes around a cell that holds a comma"]
+        elif len(body[number]) == 1 < width:
+            problems = ["it has only one cell; delete it if it is a note"]
         staff.problems += [Problem(number, each) for each in problems]
         staff.rows += [] if problems else [row]
     return staff
