@@ -30,3 +30,22 @@ class Claims:
         except IndexError:
             return None
         return claim if claim.holds(now) else None
+
+
+class PresentedBadges:
+    """The last badge at this door, and the wait after a run of unknown ones, which may be guesses."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Badge, float] | None = None
+        self._guesses = Lockout()
+
+    def note(self, badge: Badge, *, known: bool, now: float) -> bool:
+        """Returns whether a badge alone must admit nobody just now."""
+        self._last = badge, now
+        self._guesses = self._guesses.after(Reason.MATCH if known else Reason.NO_MATCH, now)
+        return self._guesses.remaining(now) > 0
+
+    def choose(self, badges: Sequence[Badge], now: float) -> Badge:
+        """Of a person's badges, the one that they have just presented, or else their first."""
+        badge, when = self._last or (badges[0], now)
+        return badge if badge in badges and now - when <= CLAIM_LIFETIME + LIFETIME.seconds else badges[0]
