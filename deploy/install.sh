@@ -42,7 +42,7 @@ build_release() {
     say "Building $1"
     "$PYTHON" -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: \
-        --constraint "$SOURCE/deploy/constraints.txt" "$SOURCE"
+        --constraint "$SOURCE/deploy/constraints.txt" "${SOURCE}[panel]"
     install -m 644 -D -t "$1/share" "$SOURCE"/systemd/* "$SOURCE/deploy/90-retinagate.rules"
 }
 
@@ -63,7 +63,7 @@ activate() {
     install -m 644 -D "$1/share/90-retinagate.rules" "$RULES"
     if [ -S /run/udev/control ]; then
         udevadm control --reload
-        udevadm trigger --settle --subsystem-match=gpio
+        udevadm trigger --settle --subsystem-match=gpio --subsystem-match=tty
     fi
     if has_systemd; then systemctl daemon-reload; fi
     systemctl --quiet enable retinagate.service retinagate-backup.timer

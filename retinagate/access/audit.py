@@ -38,6 +38,7 @@ class Kind(StrEnum):
     RESTORED = "restored"
     KEY_ROTATED = "key_rotated"
     SITE = "site"
+    PAIRING = "pairing"  # with a panel or a card reader
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,10 @@ class CardFormat:
     parities: Sequence[Parity]  # in the order in which they are worked out
 
     def fits(self, badge: Badge) -> bool:
-        return badge.facility < 2**self.facility_bits and badge.number < 2**self.number_bits
+        return (
+            badge.facility.bit_length() <= self.facility_bits
+            and badge.number.bit_length() <= self.number_bits
+        )
 
     def encode(self, badge: Badge) -> bytes:
         """From the top bit of the first byte, padded with zeros."""

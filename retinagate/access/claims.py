@@ -1,7 +1,12 @@
 """A name claimed with a card or keypad, for a door that verifies 1:1. Times are monotonic seconds."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from retinagate.access.badge import Badge
+from retinagate.access.decision import LIFETIME, Reason
+from retinagate.access.lockout import Lockout
 
 CLAIM_LIFETIME = 10.0
 

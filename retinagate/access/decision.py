@@ -147,6 +147,12 @@ class Reason(StrEnum):
         "Free some disk space, or make the disk writable again.",
     )
     RELAY_FAULT = "relay_fault", "fault", "The lock is out of order.", "Check the GPIO lines; run `doctor`."
+    PANEL_FAULT = (
+        "panel_fault",
+        "fault",
+        "The door cannot reach its access panel.",
+        "Check the panel's cable and key; run `doctor`.",
+    )
     INTERNAL_FAULT = "internal_fault", "fault", "The door is out of order.", "Read the daemon's log."
 
 

@@ -15,7 +15,7 @@ LABELS = {"ok": "ok  ", "warning": "WARN", "failed": "FAIL", "skipped": "-   "}
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
-    """Check config, key, store, model, camera, relay, clock, broker and site. It opens no door."""
+    """Check config, key, store, model, camera, relay, clock, broker, OSDP and site. It opens no door."""
     from retinagate.cli.doctor_checks import examine
     from retinagate.config.loading import find_config
 

@@ -7,13 +7,23 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from retinagate.cli.connection import ask
+from retinagate.cli.doctor_buses import try_bus
+from retinagate.config.buses import BusConfig
 from retinagate.config.loading import load_config
 from retinagate.config.schema import Config
-from retinagate.control.calls.health import CONFLICTS, CUT_OFF_SOON, SITE_TROUBLE, UNREAD_LIST
+from retinagate.control.calls.health import (
+    CONFLICTS,
+    CUT_OFF_SOON,
+    NO_BADGE,
+    RULES_DAMAGED,
+    SITE_TROUBLE,
+    UNREAD_LIST,
+)
 from retinagate.control.client import NoDaemon, call_daemon
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import started_camera
@@ -66,6 +76,9 @@ def examine(path: Path) -> Iterator[CheckResult]:
     }
     for name, (check, remedy) in checks.items():
         yield _run(name, check, remedy)
+    for name, label in (("panel", "panel"), ("card_reader", "reader")):
+        if getattr(config, name):
+            yield _run(label, partial(box.bus, name), "docs/panel.md goes through each state of a bus.")
     if box.place_in_site:
         yield _run("site", box.site, "Do as `site status` says; docs/site.md has the steps.")
 
@@ -98,7 +111,7 @@ class Checks:
             )
         if self._config.terminal.services and self._config.drives_a_lock:
             raise Concern(
-                "This box drives a relay, so it serves no logins.",
+                "This box drives a relay or reports to a panel, so it serves no logins.",
                 "Remove [terminal], and the helper's line from /etc/pam.d.",
             )
         return f"{self._path}, for the door {self._config.device_id}."
@@ -132,6 +145,8 @@ class Checks:
             raise RetinagateError(
                 f"Damaged records: {', '.join(report['damaged'])}. Remove and enrol them again."
             )
+        if report["rules_damaged"]:
+            raise RetinagateError(RULES_DAMAGED)
         if report["audit_problem"]:
             raise RetinagateError(
                 f"The audit trail is broken: {report['audit_problem']}. The file was edited, or the disk is "
@@ -145,6 +160,10 @@ class Checks:
         if names := ask("eyes.with_too_many"):
             remedies[f"More than two eyes are enrolled as: {', '.join(names)}."] = (
                 "Enrol each again with --replace, and anyone else under a name of their own."
+            )
+        if groups := report["groups_in_conflict"]:
+            remedies[f"Two histories of the site changed these groups: {', '.join(groups)}."] = (
+                "See `groups list`, and set each again at the station."
             )
         if ambiguous := report["ambiguous_schedules"]:
             weeks = " ".join(f"{name}: {week}." for name, week in ambiguous.items())
@@ -185,6 +204,28 @@ class Checks:
         with self._as_daemon():
             check_lines(chip := find_chip(door.chip), {name: line.line for name, line in door.lines.items()})
         return f"{chip} has the lines of {', '.join(door.lines)}. Try them with `retinagate door open`."
+
+    def bus(self, name: str) -> str:
+        config: BusConfig = getattr(self._config, name)
+        if self._status is None:
+            with self._as_daemon():
+                seen = try_bus(self._config, name)
+        elif not (seen := self._status.get(name, {})):
+            raise Concern(f"The daemon was started without [{name}].", "systemctl restart retinagate")
+        if seen["state"] != "secure" or seen["problem"]:
+            raise RetinagateError(seen.get("problem") or "The daemon has not opened it yet.")
+        if config.key_file.stat().st_mode & stat.S_IRWXO:
+            raise RetinagateError(f"{config.key_file} is open to other users. Run chmod o= on it.")
+        if seen.get("without_badge"):
+            raise Concern(NO_BADGE.format(seen["without_badge"]), "Give each a badge with `users set`.")
+        if seen.get("unreadable"):
+            raise Concern(
+                f"Cards that were not {config.format}: {seen['unreadable']}.", f"Check {name}.format."
+            )
+        news = f"{config.port}, address {config.address}: the channel is secure. Cards are {config.format}."
+        return news + " An eye alone still opens." * (
+            name == "card_reader" and self._config.access.mode != "verify"
+        )
 
     def clock(self) -> str:
         signals = ClockSignals(self._config.clock)

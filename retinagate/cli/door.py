@@ -1,5 +1,6 @@
 """`door`: opening, lockdown and claims."""
 
+import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -22,10 +23,13 @@ class Switch(StrEnum):
 @app.command("open")
 def open_once(as_json: Json = False) -> None:
     """Open the door once, for a visitor. It is audited, and a lockdown overrides it."""
-    decision = ask_daemon("door.open_once")
+    _report_decision(ask_daemon("door.open_once"), as_json)
+
+
+def _report_decision(decision: dict[str, str], as_json: bool, granted: str = "Opened.") -> None:
     reason = Reason(decision["reason"])
     if reason.outcome is Outcome.GRANTED:
-        report(decision, as_json, "Opened.")
+        report(decision, as_json, granted)
         return
     report(decision, as_json, f"Not opened. {reason.message} {reason.remedy}")
     raise typer.Exit(1 if reason.outcome is Outcome.DENIED else RetinagateError.exit_status)
@@ -43,7 +47,17 @@ def lockdown(
 
 
 @app.command()
-def claim(name: str, as_json: Json = False) -> None:
+def claim(
+    name: Annotated[str | None, typer.Argument()] = None,
+    badge: Annotated[
+        str | None,
+        typer.Option(metavar="FACILITY:NUMBER", help="In place of a name. `-` reads it from standard input."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Say who looks into the camera next, as a card reader does."""
-    result = ask_daemon("door.claim", name=name)
+    result = ask_daemon("door.claim", name=name, badge=sys.stdin.readline() if badge == "-" else badge)
+    if "decision" in result:
+        _report_decision(result["decision"], as_json, "Granted by card alone.")
+        return
     report(result, as_json, f"Look into the camera within {result['valid_seconds']:.0f} s.")

@@ -19,7 +19,7 @@ from retinagate.errors import RetinagateError, UnusableImage
 # Each module's `app`, in the order of --help. An app without a name adds its commands at the top level.
 GROUPS = (
     *("demo", "service", "doctor", "eyes", "users", "groups", "holidays", "log", "door", "watch"),
-    *("camera", "monitor", "data", "site", "images", "evaluation"),
+    *("camera", "pair", "monitor", "data", "site", "images", "evaluation"),
 )
 
 app = typer.Typer(

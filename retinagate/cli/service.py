@@ -98,6 +98,8 @@ def _in_words(status: dict[str, Any]) -> dict[str, object]:
         "Lockout": f"{wait} s, after failed attempts" if wait else None,
         "Door": status["door"],
         "Camera": camera["state"] + (f", {camera['fps']} frames/s" if camera["fps"] else ""),
+        "Panel": status["panel"] and status["panel"]["state"],
+        "Card reader": status["card_reader"] and status["card_reader"]["state"],
         "People": status["people"],
         "Decisions": None
         if uptime is None

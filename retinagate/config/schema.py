@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
+from retinagate.config.buses import BusConfig
 from retinagate.config.values import AnyCase, DeviceId, FilePath, Section, anchored
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, check_false_accept_rate
 
@@ -194,12 +195,23 @@ class Config(Section):
     clock: ClockConfig = ClockConfig()
     mqtt: MqttConfig | None = None
     door: DoorConfig | None = None
+    panel: BusConfig | None = None
+    card_reader: BusConfig | None = None
     terminal: TerminalConfig = TerminalConfig()
     retention: RetentionConfig = RetentionConfig()
 
+    @model_validator(mode="after")
+    def _two_buses(self) -> Self:
+        for key in ("port", "key_file") if self.panel and self.card_reader else ():
+            if getattr(self.panel, key) == getattr(self.card_reader, key):
+                raise ValueError(f"panel and card_reader each need a {key} of their own")
+        if self.key_file in [bus.key_file for bus in (self.panel, self.card_reader) if bus]:
+            raise ValueError("a bus needs a key_file of its own: pairing would overwrite the store's key")
+        return self
+
     @property
     def drives_a_lock(self) -> bool:
-        return bool(self.door and self.door.relay)
+        return bool(self.panel or (self.door and self.door.relay))
 
     @property
     def socket_path(self) -> Path:

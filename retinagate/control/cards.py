@@ -26,7 +26,9 @@ def present_badge(service: Service, badge: Badge, actor: str, *, may_open: bool 
     if person_id and may_open and _is_card_only(service, person_id):
         finding = Finding(Reason.LOCKED_OUT if guessing else Reason.CARD_ONLY, person_id)
         return {"decision": gate.decide(finding, actor=actor).to_json()}
-    service.store.record(Event(Kind.CLAIM, None, None if person_id else "unknown_badge", person_id, actor, "badge"))
+    service.store.record(
+        Event(Kind.CLAIM, None, None if person_id else "unknown_badge", person_id, actor, "badge")
+    )
     service.claims.make(person_id, time.monotonic())
     return {"valid_seconds": CLAIM_LIFETIME}
 

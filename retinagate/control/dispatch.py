@@ -16,6 +16,7 @@ from retinagate.site.state import explaining_refusals
 
 # The modules of `calls/`. Each is imported at its first call, so a light command stays light.
 GROUPS = (
+    "buses",
     "camera",
     "data",
     "door",

@@ -22,6 +22,7 @@ def find_people(
     door: str | None = None,
     badge: str | None = None,
     state: State | None = None,
+    takes: Callable[[Badge], bool] = lambda badge: True,  # at a panel, a badge counts only if it fits
 ) -> list[Person]:
     """By name. The directory answers most of it, so that only the records that are wanted are read."""
     words, in_group = (
@@ -36,7 +37,7 @@ def find_people(
         "expired": lambda entry: entry.has_expired(now),
         "not_enrolled": lambda entry: not entry.templates,
         "card_only": lambda entry: True,
-        "no_badge": lambda entry: not entry.badges,
+        "no_badge": lambda entry: not any(takes(Badge.parse(each)) for each in entry.badges),
     }
     ids = [
         person_id
@@ -51,7 +52,7 @@ def find_people(
     return [
         each
         for each in found
-        if card_only in (None, each.card_only) and (not door or _has_door(each, door, rules))
+        if card_only in (None, each.card_only) and (not door or has_door(each, door, rules))
     ]
 
 
@@ -69,7 +70,7 @@ def _fold(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", name_key(text)) if not unicodedata.combining(c))
 
 
-def _has_door(person: Person, door: str, rules: Rules) -> bool:
+def has_door(person: Person, door: str, rules: Rules) -> bool:
     groups = [rules.definitions(name) for name in person.groups]
     through = (group and all(each.doors is None or door in each.doors for each in group) for group in groups)
     return (person.doors is None or door in person.doors) and (not groups or any(through))

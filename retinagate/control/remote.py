@@ -8,6 +8,7 @@ from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
 from retinagate.access.decision import Outcome, Reason
 from retinagate.control.calls.door import make_claim
+from retinagate.control.cards import present_badge
 from retinagate.control.service import Service
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.connection import CONNECT_TIMEOUT, Message, NoAnswer
@@ -95,9 +96,14 @@ class RequestHandler:
 
     def _carry_out(self, request: Request) -> Mapping[str, object]:
         gate, user = self._service.gate, request.user or ""
-        person_id = self._store.people.id_of(user)
+        people = self._store.people
+        person_id = people.holder_of(request.badge) if request.badge else people.id_of(user)
         self._store.health.note(Event(Kind.REQUEST, None, request.name, person_id, ACTOR, id=request.id))
         match request.name:
+            case "verify" if request.badge:
+                # A card-only badge opens the door, which the broker may ask for only if it may `open`.
+                answer = present_badge(self._service, request.badge, ACTOR, may_open="open" in self._enabled)
+                return {"decision": answer["decision"]["id"]} if "decision" in answer else answer
             case "verify":
                 return make_claim(self._service, user, ACTOR)
             case "disable":

@@ -3,23 +3,23 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from retinagate.access.claims import Claims
 from retinagate.access.clock import Now
 from retinagate.config.schema import Config
+from retinagate.control.selections import TimeLimits, WithoutBadge
 from retinagate.door.gate import Gate
 from retinagate.site.member import SiteMember
-from retinagate.storage.errors import DamagedRecord
-from retinagate.storage.people import People
 from retinagate.storage.store import Store
 
 if TYPE_CHECKING:  # a light command loads none of their libraries
     from retinagate.door.matcher import Matcher
     from retinagate.door.shared_camera import SharedCamera
     from retinagate.hardware.gpio.lines import DoorLines
+    from retinagate.hardware.osdp.card_reader import CardReader
+    from retinagate.hardware.osdp.panel import Panel
     from retinagate.mqtt.reporter import Reporter
     from retinagate.recognition.lens import LensWatch
 
@@ -28,30 +28,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CALLS: dict[
     str, tuple[Callable[..., Any], bool]
 ] = {}  # by name: the function, and whether anyone may call it
-
-
-class TimeLimits:
-    """Whether anyone depends on the clock. The status asks often, so only changes are read again."""
-
-    def __init__(self, people: People) -> None:
-        self._people = people
-        self._limited: set[str] | None = None
-        self._changed: set[str] = set()
-        self._lock = threading.Lock()
-
-    def exist(self) -> bool:
-        with self._lock:
-            if self._limited is None:
-                self._people.watch(lambda person_id, _: self._changed.add(person_id))
-                self._limited = {person.id for person in self._people.all() if person.has_time_limits}
-            for _ in range(len(self._changed)):
-                person_id = self._changed.pop()
-                self._limited.discard(person_id)
-                with suppress(DamagedRecord):
-                    if (person := self._people.get(person_id)) and person.has_time_limits:
-                        self._limited.add(person_id)
-            groups = self._people.rules.groups.values()
-            return bool(self._limited) or any(each.schedule for group in groups for each in group)
 
 
 @dataclass
@@ -69,6 +45,13 @@ class Devices:
     lens: "LensWatch"
     lines: "DoorLines | None"
     broker: "Reporter | None"
+    panel: "Panel | None" = None
+    card_reader: "CardReader | None" = None
+
+    @property
+    def buses(self) -> "dict[str, Panel | CardReader]":
+        """By the name of their section in the config."""
+        return {name: bus for name in ("panel", "card_reader") if (bus := getattr(self, name))}
 
 
 @dataclass(frozen=True)
@@ -82,6 +65,7 @@ class Service:
     time_limits: TimeLimits
     lifecycle: Lifecycle
     devices: Devices | None
+    without_badge: WithoutBadge | None = None  # at a box that reports to a panel
     claims: Claims = field(default_factory=Claims)
     enrolling: threading.Lock = field(default_factory=threading.Lock)  # or two could find one eye free
 

@@ -23,7 +23,9 @@ def build_buses(config: Config, note: Callable[[Event], None]) -> tuple["Panel |
         from retinagate.hardware.osdp.card_reader import CardReader
         from retinagate.hardware.osdp.panel import Panel
     except ModuleNotFoundError:
-        raise UsageError("OSDP needs the `panel` extra. In the checkout, run: pip install '.[panel]'") from None
+        raise UsageError(
+            "OSDP needs the `panel` extra. In the checkout, run: pip install '.[panel]'"
+        ) from None
 
     def save_key(path: Path, key: bytes) -> None:
         with private_file(path, owner_of=config.state_dir, replace=True) as file:
@@ -31,7 +33,11 @@ def build_buses(config: Config, note: Callable[[Event], None]) -> tuple["Panel |
         note(Event(Kind.PAIRING, reason="key_set", detail=path.name))
 
     def on_change(fault: str, state: str) -> None:
-        note(Event(Kind.RECOVERED, reason=fault) if state == "secure" else Event(Kind.FAULT, reason=fault, detail=state))
+        note(
+            Event(Kind.RECOVERED, reason=fault)
+            if state == "secure"
+            else Event(Kind.FAULT, reason=fault, detail=state)
+        )
 
     panel = Panel(config.panel, save_key, partial(on_change, "panel_fault")) if config.panel else None
     if not config.card_reader:

@@ -13,10 +13,12 @@ from functools import partial
 
 from retinagate.access.audit import Event, Kind
 from retinagate.config.schema import Config
+from retinagate.control.cards import on_card_read
 from retinagate.control.dispatch import dispatch
 from retinagate.control.remote import RequestHandler
 from retinagate.control.server import ControlServer
 from retinagate.control.service import Devices, Lifecycle, Service
+from retinagate.daemon.buses import build_buses
 from retinagate.daemon.supervisor import TICK, Supervisor, notify_systemd
 from retinagate.daemon.upkeep import StatusPublisher, Upkeep
 from retinagate.daemon.wiring import build_service, open_store
@@ -80,13 +82,13 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
         if event not in ("opened", "closed"):
             store.health.note_later(Event(Kind.DOOR, reason=event))
 
-    lines = None
+    lines, (panel, card_reader) = None, build_buses(config, store.health.note_later)
     if config.door:
         from retinagate.hardware.gpio.lines import DoorLines  # gpiod is for Linux boxes with a relay only
 
-        lines = DoorLines(config.door, on_door_event)
+        lines = DoorLines(config.door, on_door_event, panel.outputs if panel else None)
     broker = Reporter(config.mqtt, config.device_id, store.audit) if config.mqtt else None
-    return Devices(SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker)
+    return Devices(SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker, panel, card_reader)
 
 
 def _start(
@@ -110,6 +112,10 @@ def _start(
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
     supervisor.start_part("camera", devices.camera.camera, started)
+    if devices.card_reader:
+        devices.card_reader.on_read = partial(on_card_read, service)
+    for name, bus in devices.buses.items():
+        supervisor.start_part(name, bus, started)
     lifecycle.state = "running"
 
     if config.mqtt and (broker := devices.broker):

@@ -4,10 +4,12 @@ import threading
 from functools import cache
 from typing import TYPE_CHECKING
 
+from retinagate.access.card_formats import CARD_FORMATS
 from retinagate.access.clock import Now
 from retinagate.config.schema import Config
-from retinagate.control.service import Devices, Lifecycle, Service, TimeLimits
-from retinagate.door.gate import Gate
+from retinagate.control.selections import TimeLimits, WithoutBadge
+from retinagate.control.service import Devices, Lifecycle, Service
+from retinagate.door.gate import CardLinks, Gate
 from retinagate.hardware.clock import ClockSignals
 from retinagate.site.member import SiteMember
 from retinagate.storage.keys import key_source, read_key
@@ -41,6 +43,9 @@ def build_service(config: Config, store: Store, devices: Devices | None = None) 
     lines, broker = (devices.lines, devices.broker) if devices else (None, None)
     site, limits = SiteMember(store, config), TimeLimits(store.people)
     publish = broker.publish_decision if broker else lambda decision: None
-    gate = Gate(store, config.device_id, now, site.is_in_service, lines, publish)
+    card_format = CARD_FORMATS[config.panel.format] if config.panel else None
+    cards = CardLinks(card_format, devices.panel, devices.card_reader) if devices else CardLinks(card_format)
+    gate = Gate(store, config.device_id, now, site.is_in_service, lines, publish, cards)
+    without_badge = WithoutBadge(store.people, config.device_id, card_format) if card_format else None
     lifecycle = Lifecycle("starting" if devices else "stopped")
-    return Service(config, store, now, gate, matcher, site, limits, lifecycle, devices)
+    return Service(config, store, now, gate, matcher, site, limits, lifecycle, devices, without_badge)

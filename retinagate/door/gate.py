@@ -1,4 +1,4 @@
-"""The one way from a finding to an open door: policy, then the audit trail, then relay and broker."""
+"""The one way from a finding to an open door: policy, then the audit trail, then relay or panel."""
 
 import logging
 import threading
@@ -6,13 +6,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from retinagate.access import policy
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
+from retinagate.access.card_formats import CardFormat
+from retinagate.access.claims import PresentedBadges
 from retinagate.access.clock import Now
 from retinagate.access.decision import LIFETIME, Decision, Outcome, Reason
 from retinagate.access.lockout import Lockout
@@ -25,6 +27,8 @@ from retinagate.storage.store import Store
 
 if TYPE_CHECKING:  # gpiod is loaded only on a box that is wired to a door
     from retinagate.hardware.gpio.lines import DoorLines
+    from retinagate.hardware.osdp.card_reader import CardReader
+    from retinagate.hardware.osdp.panel import Panel
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +63,15 @@ class Tally:
         }
 
 
+@dataclass(frozen=True)
+class CardLinks:
+    """A command that runs without the daemon knows the panel's format, and holds neither bus."""
+
+    panel_format: CardFormat | None = None
+    panel: "Panel | None" = None
+    reader: "CardReader | None" = None
+
+
 class Gate:
     def __init__(
         self,
@@ -68,7 +81,9 @@ class Gate:
         in_service: Callable[[], bool],
         lines: "DoorLines | None",
         publish: Callable[[dict[str, str]], None],
+        cards: CardLinks | None = None,
     ) -> None:
+        self._cards, self.badges = cards or CardLinks(), PresentedBadges()
         self._store, self._device_id, self._now, self._in_service = store, device_id, now, in_service
         self._lines, self._publish = lines, publish
         self._lock = threading.RLock()  # a lockdown comes wholly before or wholly after a grant's pulse
@@ -82,7 +97,8 @@ class Gate:
         return self._unsaved_lockdown is not None or self._store.lockdown
 
     def door_state(self) -> DoorState:
-        return DoorState(self._device_id, self.lockdown, self._in_service(), self.wait_remaining > 0)
+        takes = self._cards.panel_format.fits if self._cards.panel_format else None
+        return DoorState(self._device_id, self.lockdown, self._in_service(), self.wait_remaining > 0, takes)
 
     def visit(self, record: PersonRecord) -> Visit:
         people, person = self._store.people, record.person
@@ -107,11 +123,13 @@ class Gate:
                 finding = replace(finding, reason=Reason.STALE_IMAGE, person_id=None)
             with self._store.database.lock:  # nobody reads of a grant before the relay has followed it
                 decision = self.judge(finding, Kind.DECISION, actor)
-                if decision.outcome is Outcome.GRANTED and (fault := self._unlock(deadline)):
+                if decision.outcome is Outcome.GRANTED and (fault := self._unlock(decision, deadline)):
                     decision = self._withdraw(decision, fault, actor)
             self._publish(decision.to_json())
             self.tally.add(decision, None if taken is None else time.monotonic() - taken)
             self.display.announce(decision)
+            if self._cards.reader and not (self._cards.panel and decision.outcome is Outcome.GRANTED):
+                self._cards.reader.show(decision.outcome)
         log.info("Decision %s: %s, %s", decision.id, decision.outcome, decision.reason)
         return decision
 
@@ -181,15 +199,27 @@ class Gate:
             return Decision(Reason.DAMAGED_RECORD, now, people.name_of(damage.person_id), damage.person_id)
         return policy.decide(finding.reason, self.door_state(), self.visit(record) if record else None, now)
 
-    def _unlock(self, deadline: float) -> Reason | None:
+    def _unlock(self, grant: Decision, deadline: float) -> Reason | None:
         if time.monotonic() > deadline:  # the disk took so long that the person may have gone
             return Reason.STORE_FAULT
+        if self._cards.panel_format and grant.person_id:
+            return self._send_card(grant.person_id)
         try:
             if self._lines:
                 self._lines.pulse()
         except RetinagateError as error:
             log.error("The relay failed: %s", error)
             return Reason.RELAY_FAULT
+        return None
+
+    def _send_card(self, person_id: str) -> Reason | None:
+        """The panel decides and opens, so the relay stays as it is."""
+        panel, person = self._cards.panel, self._store.people.require_record(person_id).person
+        badges = [each for each in person.badges if panel and panel.card_format.fits(each)]
+        if not (panel and panel.send(self.badges.choose(badges, time.monotonic()))):
+            return Reason.PANEL_FAULT
+        if self._lines:
+            self._lines.expect_opening()
         return None
 
 

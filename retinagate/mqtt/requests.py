@@ -8,8 +8,9 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from retinagate.access.badge import Badge
 from retinagate.config.loading import describe_errors
-from retinagate.errors import RetinagateError
+from retinagate.errors import RetinagateError, UsageError
 
 NAMES = ("verify", "disable", "lockdown", "open")
 WITH_USER = ("verify", "disable")
@@ -23,7 +24,8 @@ class Request:
     name: str
     id: str
     expires: datetime
-    user: str | None = None  # always set for `verify` and `disable`
+    user: str | None = None  # always set for `disable`
+    badge: Badge | None = None  # `verify` has this or a user
 
 
 class RequestRefused(RetinagateError):
@@ -43,6 +45,7 @@ class _Body(_Addressed, strict=True, extra="forbid"):
 
     expires: AwareDatetime
     user: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    badge: str | None = None
 
 
 def parse_request(name: str, payload: bytes, now: datetime) -> Request:
@@ -52,7 +55,13 @@ def parse_request(name: str, payload: bytes, now: datetime) -> Request:
         body = _Body.model_validate_json(payload)
     except ValidationError as error:
         raise RequestRefused("malformed", describe_errors(error)) from None
-    if body.user is None and name in WITH_USER:
+    if "badge" in body.model_fields_set and (name != "verify" or body.user is not None):
+        raise RequestRefused("malformed", "badge: only `verify` takes one, in place of `user`")
+    try:
+        badge = None if body.badge is None else Badge.parse(body.badge)
+    except UsageError as error:
+        raise RequestRefused("malformed", f"badge: {error}") from None
+    if body.user is None and badge is None and name in WITH_USER:
         raise RequestRefused("malformed", "user: is missing")
     if "user" in body.model_fields_set and name not in WITH_USER:  # the sender may think that it limits it
         raise RequestRefused("malformed", f"user: `{name}` takes none")
@@ -63,7 +72,7 @@ def parse_request(name: str, payload: bytes, now: datetime) -> Request:
         raise RequestRefused(
             "too_far_ahead", f"`expires` may be at most {MAX_LIFETIME:.0f} s ahead of the door's clock."
         )
-    return Request(name, body.id, body.expires, body.user)
+    return Request(name, body.id, body.expires, body.user, badge)
 
 
 class RateLimit:

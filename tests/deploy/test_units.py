@@ -40,3 +40,9 @@ def test_every_runtime_dependency_is_pinned():
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pinned = re.findall(r"(?m)^([\w-]+)==", (ROOT / "deploy/constraints.txt").read_text())
     assert {re.match(r"[\w-]+", each)[0].lower() for each in wanted} <= set(pinned)
+
+
+def test_the_sandbox_and_the_udev_rule_allow_the_same_serial_ports():
+    allowed = re.findall(r"DeviceAllow=char-(tty\w+) rw", (ROOT / "systemd/retinagate.service").read_text())
+    granted = re.findall(r"(tty[A-Z]+)\[0-9\]", (ROOT / "deploy/90-retinagate.rules").read_text())
+    assert allowed == granted and {"ttyUSB", "ttyACM", "ttyAMA", "ttyS"} <= set(allowed)

@@ -6,17 +6,20 @@ from typing import Any
 
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
+from retinagate.access.badge import Badge
 from retinagate.access.claims import CLAIM_LIFETIME
 from retinagate.access.decision import Reason
+from retinagate.control.cards import present_badge
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
-from retinagate.errors import RetinagateError
+from retinagate.errors import RetinagateError, UsageError
 
 
 @call()
 def open_once(service: Service, caller: Caller) -> dict[str, str]:
-    if service.lifecycle.state != "running":
-        raise RetinagateError("The daemon is not ready, so the door was not opened.")
+    _require_running(service)
+    if service.config.panel and not (service.config.door and service.config.door.relay):
+        caller.say("This box has no relay, and sends the panel no card for this. Open the door at the panel.")
     return service.gate.decide(Finding(Reason.LOCAL_OPEN), actor=caller.actor).to_json()
 
 
@@ -27,8 +30,16 @@ def lockdown(service: Service, caller: Caller, on: bool) -> dict[str, bool]:
 
 
 @call()
-def claim(service: Service, caller: Caller, name: str) -> dict[str, float]:
-    return make_claim(service, name, caller.actor)
+def claim(
+    service: Service, caller: Caller, name: str | None = None, badge: str | None = None
+) -> dict[str, Any]:
+    """The badge of someone who is card-only gives a `decision` at once."""
+    if name is not None and badge is None:
+        return make_claim(service, name, caller.actor)
+    if badge is None or name is not None:
+        raise UsageError("Give either a name or --badge.")
+    _require_running(service)
+    return present_badge(service, Badge.parse(badge), caller.actor)
 
 
 @call()
@@ -47,9 +58,15 @@ def watch(service: Service, caller: Caller) -> None:
             caller.say(json.dumps(notice))
 
 
+def _require_running(service: Service) -> None:
+    if service.lifecycle.state != "running":
+        raise RetinagateError("The daemon is not ready, so the door was not opened.")
+
+
 def make_claim(service: Service, name: str, actor: str) -> dict[str, Any]:
     """An unknown name gets the same answer, and then fails like a wrong eye."""
     person_id = service.store.people.id_of(name)
-    service.store.record(Event(Kind.CLAIM, None, None if person_id else "unknown_name", person_id, actor))
+    trouble = None if person_id else "ambiguous_name" if service.store.people.ids_of(name) else "unknown_name"
+    service.store.record(Event(Kind.CLAIM, None, trouble, person_id, actor))
     service.claims.make(person_id, time.monotonic())
     return {"valid_seconds": CLAIM_LIFETIME}

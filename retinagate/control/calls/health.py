@@ -16,6 +16,9 @@ from retinagate.storage import schema
 LOW_DISK = 50 * 10**6  # bytes
 ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
 UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
+RULES_DAMAGED = (
+    "The groups and holidays are damaged, so those who depend on them are denied. Restore a backup."
+)
 NO_BACKUP = "People are enrolled, but there is no backup yet. Run `retinagate backup`."
 SITE_TROUBLE = {
     "joining": "The door admits nobody until it has heard from its station.",
@@ -25,8 +28,10 @@ SITE_TROUBLE = {
     "cut_off": "The door has run too long without the site's list, and admits nobody. Check the broker.",
     "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
 }
+BUS_OFF: dict[str, Any] = {"state": "off"}
 UNREAD_LIST = 1800  # s without reading the site's list, after which a door warns
 CUT_OFF_SOON = "The door has not read the site's list for over 30 minutes, so it may miss a revocation."
+NO_BADGE = "People who have no badge for the panel: {}. See `users list --state no-badge`."
 CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
 
 
@@ -47,6 +52,8 @@ def check_store(service: Service, caller: Caller) -> dict[str, Any]:
         "ambiguous_schedules": {
             each.name: each.schedule.week for each in people.all() if each.schedule and each.schedule.doubt
         },
+        "groups_in_conflict": [each[0].name for each in people.rules.groups.values() if len(set(each)) > 1],
+        "rules_damaged": people.rules.damaged,
         "audit_problem": store.audit.verify().problem,
         "clock_trusted": service.now().trusted,
         "site": service.site.status(),
@@ -61,11 +68,16 @@ def current_status(service: Service) -> dict[str, Any]:
     camera = devices.camera.camera.health() if devices and is_up else None
     free = shutil.disk_usage(service.config.state_dir).free
     dirty, damaged = bool(devices and devices.lens.dirty), len(store.people.damaged)
+    buses = {name: bus.status() for name, bus in devices.buses.items()} if devices and is_up else {}
+    without_badge = service.without_badge.count() if service.without_badge else 0
     problems = [
         camera and camera.problem,
+        *(bus["problem"] for bus in buses.values()),
+        without_badge and NO_BADGE.format(without_badge),
         store.health.problem and "The store cannot be written, so nobody is let in. Check the disk.",
         lines and ALARMS.get(lines.alarm or ""),
         damaged and f"Damaged records: {damaged}. `users list` names them.",
+        store.people.rules.damaged and RULES_DAMAGED,
         dirty and "The lens looks dirty. Clean it.",
         free < LOW_DISK and "The disk is nearly full.",
         not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
@@ -88,6 +100,8 @@ def current_status(service: Service) -> dict[str, Any]:
         "door": lines.state if lines else None,
         "camera": {"state": camera.state if camera else "off", "fps": camera.fps if camera else 0.0},
         "lens_dirty": dirty,
+        "panel": service.config.panel and buses.get("panel", BUS_OFF) | {"without_badge": without_badge},
+        "card_reader": service.config.card_reader and buses.get("card_reader", BUS_OFF),
         "people": len(store.people),
         "counts": dict(gate.tally.counts),
         "latency_ms": gate.tally.latency_ms(),

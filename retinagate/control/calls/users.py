@@ -36,7 +36,8 @@ def everyone(
 ) -> list[Json]:
     """All that are given must hold. Damaged records come last, whatever is asked for."""
     people = service.store.people
-    found = find_people(people, service.now().wall, search, group, door, badge, state)
+    takes = service.gate.door_state().panel_takes or (lambda badge: True)
+    found = find_people(people, service.now().wall, search, group, door, badge, state, takes)
     damaged = people.damaged
     return [describe(service, each) for each in found if each.id not in damaged] + [
         {"name": people.name_of(person_id) or person_id, "id": person_id, "damaged": True}

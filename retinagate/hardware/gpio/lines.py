@@ -21,11 +21,16 @@ log = logging.getLogger(__name__)
 TICK = 0.025  # s; an input counts once two ticks agree, as the kernel debounces only lines with interrupts
 RELAY_CHECK = 0.25  # s between signs of life from the relay's keeper
 
+Overlay = Callable[[Signal, set[str], float], set[str]]  # the lamps to light in place of the box's own
+
 
 class DoorLines:
     """`on_event` runs on the door's own thread; its exceptions are logged."""
 
-    def __init__(self, config: DoorConfig, on_event: Callable[[DoorEvent], None]) -> None:
+    def __init__(
+        self, config: DoorConfig, on_event: Callable[[DoorEvent], None], overlay: Overlay | None = None
+    ) -> None:
+        self._overlay = overlay
         self._config = config
         self._on_event = on_event
         self._watch = ContactWatch(config.held_open_seconds, config.exit_seconds)
@@ -78,9 +83,12 @@ class DoorLines:
 
     def pulse(self) -> None:
         """Unlock, and return at once. Without a relay it still excuses the opening."""
-        self._watch.unlocked(until=time.monotonic() + self._config.pulse_seconds)
+        self.expect_opening()
         if self._relay:
             self._relay.hold(self._config.pulse_seconds)
+
+    def expect_opening(self) -> None:
+        self._watch.unlocked(until=time.monotonic() + self._config.pulse_seconds)
 
     def lock(self) -> None:
         """End a pulse early."""
@@ -107,7 +115,8 @@ class DoorLines:
                     self._relay.check()
                 result = self._result
                 signal, since = result if result and now - result[1] < RESULT_SECONDS else self._steady
-                self._light(active_outputs(signal, max(0.0, now - since)))
+                lamps = active_outputs(signal, max(0.0, now - since))
+                self._light(self._overlay(signal, lamps, now) if self._overlay else lamps)
                 inputs = self._read("contact"), bool(self._read("exit_button"))
                 if inputs == before:
                     for event in self._watch.observe(now, *inputs):

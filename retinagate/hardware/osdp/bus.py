@@ -92,8 +92,8 @@ class Bus(ABC, Generic[Device]):
             "no_port": f"The {peer}'s port {config.port} cannot be opened: {self._port.problem}.",
             "no_key": self._key_problem or f"There is no key for the {peer} yet. Run {pair}.",
             "pairing": f"The {peer} is being paired, and no card is passed on meanwhile.",
-            "silent": f"The {peer} is silent. Check its cable, address {config.address} and {config.baud} baud.",
-            "insecure": f"The {peer} has answered without a secure channel. Give it this box's key, or run {pair}.",
+            "silent": f"The {peer} is silent. Check cable, address {config.address} and {config.baud} baud.",
+            "insecure": f"The {peer} has no secure channel to this box. Give both one key, or run {pair}.",
         }.get(self.state)
 
     def status(self) -> dict[str, Any]:
@@ -159,9 +159,9 @@ class Bus(ABC, Generic[Device]):
         self._port.open()
         with self._lock:
             device = self._device
-            if device is None or not (device.thread and device.thread.is_alive()):
-                self._restart()
-            elif not (self._secure or self._pairing) and self._read_key() != self._key:
+            running = device and device.thread and device.thread.is_alive()
+            key_was_mended = not (self._secure or self._pairing) and self._read_key() != self._key
+            if key_was_mended or not running:
                 self._restart()
 
     def _read_key(self) -> bytes | None:

@@ -48,7 +48,9 @@ class CardReader(Bus[osdp.ControlPanel]):
 
     @property
     def problem(self) -> str | None:
-        return super().problem or ("The card reader reports that it was tampered with." if self._tampered else None)
+        return super().problem or (
+            "The card reader reports that it was tampered with." if self._tampered else None
+        )
 
     def status(self) -> dict[str, Any]:
         return super().status() | {"reads": self._reads, "unreadable": self._unreadable}

@@ -13,6 +13,7 @@ import osdp
 import serial
 
 WRITE_TIMEOUT = 0.1  # s
+GAP = 1.0  # s without a byte that count as a break in the contact
 
 _DROPPED = -1  # an answer of 0 would make the library send the packet later
 _FAULTS = (OSError, termios.error)
@@ -28,6 +29,7 @@ class Port(osdp.Channel):
         self._lock = threading.Lock()
         self.problem: str | None = "it has not been opened yet"
         self.last_read = self.last_write = -math.inf
+        self.steady_since = math.inf  # the end of the last break
         self.last_packet = b""  # that was written
 
     def open(self) -> None:
@@ -54,7 +56,10 @@ class Port(osdp.Channel):
                 self._close()
                 return b""
         if data:
-            self.last_read = time.monotonic()
+            now = time.monotonic()
+            if now - self.last_read > GAP:
+                self.steady_since = now
+            self.last_read = now
         return data
 
     def write(self, buf: bytes) -> int:
