@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 for python in 3.11 3.13; do
-    wheels=$("${UV:-uv}" pip compile pyproject.toml --quiet --no-header --no-annotate --only-binary :all: \
+    wheels=$("${UV:-uv}" pip compile pyproject.toml --extra dicom --quiet --no-header --no-annotate --only-binary :all: \
         --constraints deploy/constraints.txt --python-version "$python" --python-platform aarch64-manylinux_2_36)
     echo "Python $python on aarch64: wheels for all $(echo "$wheels" | wc -l) packages"
 done

@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 # The oldest wheels exist only for the oldest Python.
 "$uv" venv --quiet --clear --python 3.11 .venv-lowest
-"$uv" pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[demo,train]'
+"$uv" pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[demo,dicom,train]'
 
 "$bin/python" - "$scratch" <<'PYTHON'
 import sys
@@ -58,5 +58,5 @@ PYTHON
 "$bin/retinagate" init --dir "$scratch/door" --source "replay:$scratch/eye.avi" >/dev/null
 "$bin/retinagate" --config "$scratch/door/retinagate.toml" enroll Ada --consent --captures 1
 "$bin/retinagate" evaluate "$scratch/eyes" --out "$scratch/evaluation"
-"$bin/python" -c 'import skl2onnx, sklearn.discriminant_analysis'
+"$bin/python" -c 'import retinagate.hardware.camera.stream, pydicom.pixels, skl2onnx, sklearn.discriminant_analysis'
 echo "The lowest versions work."

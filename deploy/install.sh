@@ -42,7 +42,7 @@ build_release() {
     say "Building $1"
     "$PYTHON" -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: \
-        --constraint "$SOURCE/deploy/constraints.txt" "$SOURCE"
+        --constraint "$SOURCE/deploy/constraints.txt" "${SOURCE}[dicom]"
     install -m 644 -D -t "$1/share" "$SOURCE"/systemd/* "$SOURCE/deploy/90-retinagate.rules"
 }
 

@@ -23,22 +23,30 @@ Seconds = Annotated[float, typer.Option(min=0.1, max=600, help="How long to hold
 
 @app.command("list")
 def list_(as_json: Json = False) -> None:
-    """Show the cameras that are plugged in, with the name for the config and their modes."""
+    """Show the cameras that are plugged in, with the name for the config, their modes and controls."""
+    from retinagate.hardware.camera.libcamera import list_csi_cameras
     from retinagate.hardware.camera.v4l2 import list_cameras
 
-    cameras, lines = list_cameras(), []
+    cameras, lines = [*list_csi_cameras(), *list_cameras()], []
     for camera in cameras:
         lines += [f"{camera.name or camera.problem} ({camera.device})", f'  source = "{camera.source}"']
         lines += [f"  {code}: {', '.join(sizes)}" for code, sizes in camera.modes.items()]
-    report([asdict(camera) for camera in cameras], as_json, lines or "No V4L2 camera is plugged in.")
+        lines += ["  [camera.controls]"] if camera.controls else []
+        for each in camera.controls:
+            value = each.default if each.value is None else each.value
+            lines.append(f"  {each.name} = {value}  # {each.allowed}; default {each.default}")
+    report([asdict(camera) for camera in cameras], as_json, lines or "No V4L2 or CSI camera is plugged in.")
 
 
 @app.command()
 def check(seconds: Seconds = 30, as_json: Json = False) -> None:
-    """Show focus, exposure and any reason for refusal, live. Meanwhile the door decides nothing."""
+    """Show focus, exposure, any refusal and a wrong mounting, live. Meanwhile the door decides nothing."""
     result = ask("camera.check", seconds=seconds)
     usable = sum(not reading["refusal"] for reading in result["readings"])
-    report(result, as_json, f"Usable: {usable} of {counted(len(result['readings']), 'picture')}.")
+    lines = [f"Usable: {usable} of {counted(len(result['readings']), 'picture')}."]
+    if result["matching_mounting"]:
+        lines.append(result["mounting_advice"] or "An enrolled eye matches with these settings.")
+    report(result, as_json, lines)
     if not usable:
         raise typer.Exit(UnusableImage.exit_status)
 

@@ -22,7 +22,6 @@ from retinagate.mqtt.connection import Connection
 from retinagate.recognition.model import shipped_model
 from retinagate.storage.keys import key_source, read_key
 
-CAMERA_WAIT = 10.0  # s
 DAEMON_WAIT = 10.0  # s
 
 Result = Literal["ok", "warning", "failed", "skipped"]
@@ -170,8 +169,7 @@ class Checks:
                 raise Concern("The lens looks dirty.", "Clean it.")
             return f"{label}, in the daemon's use."
         with self._as_daemon(), started_camera(self._config.camera) as camera:
-            deadline = time.monotonic() + CAMERA_WAIT
-            while camera.health().state in ("starting", "hanging") and time.monotonic() < deadline:
+            while camera.health().state == "starting":  # it ends in a picture or a fault
                 time.sleep(0.05)
             if problem := camera.health().problem:
                 raise RetinagateError(problem)

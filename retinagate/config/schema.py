@@ -5,66 +5,17 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
-from retinagate.config.values import AnyCase, DeviceId, FilePath, Section, anchored
+from retinagate.config.camera import CameraConfig
+from retinagate.config.values import AnyCase, DeviceId, FilePath, Section
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, check_false_accept_rate
 
 SYSTEM_STATE_DIR = Path("/var/lib/retinagate")
 SYSTEM_SOCKET = Path("/run/retinagate/control.sock")
-STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 Level = Annotated[Literal["high", "low"], AnyCase]
 RequestName = Annotated[Literal["verify", "disable", "lockdown", "open"], AnyCase]
-
-
-class CameraConfig(Section):
-    source: str = Field(repr=False)  # a URL may hold a password: show `label` instead
-    width: int = Field(default=1280, ge=480, le=8192, strict=True)
-    height: int = Field(default=960, ge=480, le=8192, strict=True)
-    format: str = "MJPG"
-    replay_fps: float = Field(default=10, gt=0.5, le=1000, strict=True)
-
-    @field_validator("format")
-    @classmethod
-    def _four_characters(cls, code: str) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9]{3,4}", code.strip()):
-            raise ValueError("must be the code of a pixel format, such as MJPG, YUYV, GREY or Y16")
-        return code.strip().upper().ljust(4)
-
-    @field_validator("source")
-    @classmethod
-    def _normalise(cls, source: str, info: ValidationInfo) -> str:
-        scheme, _, rest = source.strip().partition(":")
-        if source.startswith("/"):
-            return str(anchored(Path(source), info))
-        if scheme.lower() in ("spool", "replay") and rest.strip():
-            return f"{scheme.lower()}:{anchored(Path(rest.strip()), info)}"
-        if scheme.lower() in STREAM_SCHEMES and re.fullmatch(r"//\S+", rest):
-            return f"{scheme.lower()}:{rest}"
-        raise ValueError("must be /dev/..., rtsp://..., http://..., spool:FOLDER or replay:FILE-OR-FOLDER")
-
-    @property
-    def kind(self) -> Literal["device", "stream", "spool", "replay"]:
-        if self.source.startswith("/"):
-            return "device"
-        if self.source.startswith("spool:"):
-            return "spool"
-        return "replay" if self.source.startswith("replay:") else "stream"
-
-    @property
-    def path(self) -> Path:
-        """The device, folder or file; a stream has none."""
-        return Path(self.source if self.kind == "device" else self.source.partition(":")[2])
-
-    @property
-    def label(self) -> str:
-        """The source without secrets. Cameras also take those in a URL's path and query."""
-        if self.kind != "stream":
-            return self.source
-        scheme, _, rest = self.source.partition("://")
-        host = re.match(r"(?:[^@/?#]*@)?([\w.\-]+(?::\d+)?|\[[\da-fA-F:]+\](?::\d+)?)(?:[/?][^@]*)?$", rest)
-        return f"{scheme}://{host[1] if host else '...'}"
 
 
 class AccessConfig(Section):

@@ -40,7 +40,7 @@ def camera_session(
         if service.lifecycle.stopping.is_set():
             raise RetinagateError("The daemon is stopping.")
 
-    deadline, is_live = time.monotonic() + timeout, service.config.camera.kind in ("device", "stream")
+    deadline, is_live = time.monotonic() + timeout, service.config.camera.is_live
     with borrow_camera(service, caller, timeout, notice=notice) as camera:
         if problem := camera.health().problem:
             raise RetinagateError(problem)

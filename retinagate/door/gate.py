@@ -45,7 +45,8 @@ class Tally:
         self._latencies: deque[float] = deque(maxlen=REMEMBERED_LATENCIES)
 
     def add(self, decision: Decision, seconds: float | None) -> None:
-        if seconds is not None and decision.reason is not Reason.STALE_IMAGE:  # its age is not the door's
+        # A stale file is old, and an undecodable one was waited for: neither time is the door's.
+        if seconds is not None and decision.reason not in (Reason.STALE_IMAGE, Reason.UNREADABLE):
             self._latencies.append(seconds)
         self.counts[decision.outcome] += 1
         self.last = decision

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from retinagate.erasure import erase, overwrite
 from retinagate.errors import UsageError
 from retinagate.storage import schema
 from retinagate.storage.errors import DamagedStore, StoreBusy, StoreError, StoreUnwritable
-from retinagate.storage.files import erase, overwrite, private_file
+from retinagate.storage.files import private_file
 
 _BUSY_TIMEOUT = 1000  # ms; only a foreign tool can make the store's owner wait
 _DISK_TROUBLE = ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY", "LOCKED", "PERM", "NOMEM", "PROTOCOL")

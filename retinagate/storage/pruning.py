@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from retinagate.erasure import erase
 from retinagate.storage.backup import Backup
 from retinagate.storage.errors import UnreadableFile
-from retinagate.storage.files import erase
 
 
 def backup_name(device_id: str, time: datetime) -> str:

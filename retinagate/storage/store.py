@@ -9,13 +9,14 @@ from typing import Self
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import Now, iso
 from retinagate.config.schema import RetentionConfig
+from retinagate.erasure import wiping
 from retinagate.errors import UsageError
 from retinagate.storage import keys
 from retinagate.storage.audit import AuditTrail
 from retinagate.storage.database import Database, hold_folder, remove_database
 from retinagate.storage.directory import Directory
 from retinagate.storage.errors import DamagedStore, StoreError, StoreUnwritable
-from retinagate.storage.files import make_private_folder, move_into_place, wiping
+from retinagate.storage.files import make_private_folder, move_into_place
 from retinagate.storage.health import StoreHealth
 from retinagate.storage.ledger import Ledger
 from retinagate.storage.people import People

@@ -186,7 +186,7 @@ def test_commands_open_the_camera_themselves_when_no_daemon_runs(make_box, camer
     box.run("verify", "Ada", expect=1)
     camera.unplug()
     failure = box.run("identify", expect=4).stderr
-    assert "Camera" in failure and "at that path" in failure
+    assert "Camera" in failure and "refuses the connection" in failure
     assert "hunter2" not in failure
 
 

@@ -6,30 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from retinagate.config.schema import CameraConfig
 from retinagate.hardware.camera import live
-from retinagate.hardware.camera.live import LiveCamera
-from retinagate.hardware.camera.sources import open_camera
 from tests.hardware.stream import StreamCamera
 from tests.support import eyes
 from tests.support.waiting import DEADLINE, wait_until
-
-
-@pytest.fixture
-def start():
-    cameras = []
-
-    def start(source, **keys):
-        is_feed = callable(source)
-        cameras.append(
-            LiveCamera(source, "test") if is_feed else open_camera(CameraConfig(source=source, **keys))
-        )
-        cameras[-1].start()
-        return cameras[-1]
-
-    yield start
-    for camera in cameras:
-        camera.stop()
 
 
 def grey(level):

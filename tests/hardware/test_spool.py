@@ -158,3 +158,14 @@ def test_a_heap_is_cleared_without_a_scan_for_each_file(folder, camera, monkeypa
     with mock.patch("os.scandir", wraps=os.scandir) as scan:
         assert {camera.next_frame(0).refusal.code for _ in range(200)} == {"stale_image"}
     assert scan.call_count == 1
+
+
+def test_a_taken_picture_is_overwritten_unless_it_has_another_name(folder, camera, tmp_path):
+    (tmp_path / "archived.png").write_bytes(picture())
+    (folder / "linked.png").hardlink_to(tmp_path / "archived.png")
+    (folder / "eye.png").write_bytes(picture())
+    with (folder / "eye.png").open("rb") as blocks:
+        assert all(camera.next_frame(DEADLINE).image.min() == 100 for _ in range(2))
+        camera.stop()
+        assert blocks.read() == bytes(len(picture()))
+    assert (tmp_path / "archived.png").read_bytes() == picture()

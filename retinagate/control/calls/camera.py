@@ -10,6 +10,7 @@ from retinagate.control.borrowing import Seconds, borrow_camera, camera_session
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.door.frames import pixels_of
+from retinagate.door.mounting_check import MountingCheck
 from retinagate.door.session import POLL
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.hardware.camera.frame import Frame
@@ -23,7 +24,10 @@ CAPTURE_SPACING = 1.5  # s, so that two captures are not one frame twice
 
 @call()
 def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
-    readings, due = [], 0.0
+    readings, due, advice = [], 0.0, None
+    mounting = MountingCheck(
+        service.config.camera.mounting, lambda *probe: service.matcher().best_score(*probe)
+    )
     with borrow_camera(service, caller, BORROW_TIMEOUT, interrupt=True) as camera:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not service.lifecycle.stopping.is_set():
@@ -35,9 +39,18 @@ def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
                 due = frame.taken + READING_SPACING
                 readings.append(_measure(frame) | {"fps": health.fps})
                 caller.say(_describe(readings[-1]))
+                if len(service.store.people):
+                    mounting.follow(frame)
+                if mounting.advice != advice and (advice := mounting.advice):
+                    caller.say(advice)
             if health.state == "ended":
                 break
-    return {"source": service.config.camera.label, "readings": readings}
+    return {
+        "source": service.config.camera.label,
+        "readings": readings,
+        "matching_mounting": mounting.matching and mounting.matching.model_dump(),
+        "mounting_advice": mounting.advice,
+    }
 
 
 def _measure(frame: Frame) -> dict[str, Any]:

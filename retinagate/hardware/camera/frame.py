@@ -18,6 +18,7 @@ class Frame:
     taken: float  # monotonic s
     single: bool = False  # a whole attempt by itself, as a spooled file is
     refusal: UnusableImage | None = None
+    as_delivered: NDArray[Any] | None = None  # before `aspect`, `rotate` and `mirror`, if any is set
 
 
 @dataclass(frozen=True)

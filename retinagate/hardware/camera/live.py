@@ -2,7 +2,6 @@
 
 import threading
 import time
-import zlib
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
@@ -11,15 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from retinagate.hardware.camera.feeds import CameraMissing, Feed
+from retinagate.hardware.camera.feeds import FIRST_PICTURE, CameraMissing, Feed
 from retinagate.hardware.camera.frame import CameraHealth, CameraState, Frame
-from retinagate.recognition.picture.presence import shows_eye
+from retinagate.hardware.camera.idle import IdleFilter
+from retinagate.hardware.camera.picture import DamagedPicture, Picture
+from retinagate.hardware.camera.repeats import RepeatFilter
 
 SILENCE = 3.0  # s without a new picture is a fault; leaves 2 s of the promised 5 to report it
 STUCK = 45.0  # s in one call; the libraries' own timeouts end at 30
 FRESH = 1.0  # s that a frame waits to be taken
 RETRY = 0.5  # s between tries to open
-DRIVER_BUFFERS = 8  # an unplugged camera may cycle through its old buffers
+OVERDUE = 0.3  # s; the slowest camera gives a new picture sooner
 
 
 class LiveCamera:
@@ -36,7 +37,7 @@ class LiveCamera:
         self._health = CameraHealth("starting")
         self._progress = time.monotonic()  # when the feed last answered; infinite while it waits for us
         self._arrivals: deque[float] = deque(maxlen=30)
-        self._recent_eyes: deque[int] = deque(maxlen=DRIVER_BUFFERS)
+        self._repeats = RepeatFilter()
         self._last_new = self._progress
 
     def start(self) -> None:
@@ -56,7 +57,8 @@ class LiveCamera:
 
     def health(self) -> CameraHealth:
         health, arrivals, now = self._health, self._arrivals.copy(), time.monotonic()
-        if health.problem is None and now - self._progress > SILENCE:
+        patience = FIRST_PICTURE if health.state == "starting" else SILENCE
+        if health.problem is None and now - self._progress > patience:
             return self._fault("hanging", "it sends no pictures")
         if health.state == "ok" and len(arrivals) > 1:
             return CameraHealth("ok", fps=round((len(arrivals) - 1) / (arrivals[-1] - arrivals[0]), 1))
@@ -91,19 +93,19 @@ class LiveCamera:
 
     def _drain(self, feed: Feed) -> CameraHealth:
         """Read until the feed fails, and say how it did."""
-        opened = time.monotonic()
-        for count, image in enumerate(feed):
+        opened = self._progress = time.monotonic()
+        idle, patience = IdleFilter(opened), FIRST_PICTURE
+        for item in feed:
             now = time.monotonic()
             if self._stopping.is_set():
                 break
-            if count and now - self._progress > SILENCE and not self._recorded:
+            if now - self._progress > patience and not self._recorded:
                 return self._fault("hanging", "it sends no pictures")  # what it held back is old
-            self._progress = now
-            self._arrivals.append(now)
-            if self._is_new(image):
-                self._last_new, self._health = now, CameraHealth("ok")
-                self._offer(image)
-            elif now - self._last_new > SILENCE:
+            picture = Picture.of_pixels(item) if isinstance(item, np.ndarray) else item
+            if picture is None or not self._take(picture, idle, now):
+                continue
+            patience = SILENCE
+            if now - self._last_new > SILENCE:
                 self._health = self._fault("frozen", "its picture of an eye does not change")
                 if now - opened > SILENCE and not self._recorded:
                     return self._health
@@ -111,15 +113,22 @@ class LiveCamera:
             return CameraHealth("ended")
         return self.health() if self.health().problem else self._fault("missing", "it was disconnected")
 
-    def _is_new(self, image: NDArray[Any]) -> bool:
-        """A sensor's noise makes each picture of an eye differ. An empty picture may well repeat."""
-        if not shows_eye(image):
-            self._recent_eyes.clear()
-            return True
-        checksum = zlib.crc32(image[::8, ::2].tobytes())
-        if checksum in self._recent_eyes:
+    def _take(self, picture: Picture, idle: IdleFilter, now: float) -> bool:
+        """Offer the picture if it is wanted and no copy of an eye. False if it is damaged."""
+        before, self._progress = self._progress, float("inf")
+        try:
+            image = picture.pixels() if self._recorded or idle.wants(picture, now) else None
+            overdue = self._recorded or now - self._last_new > OVERDUE
+            is_sound = image is None or self._repeats.passes(picture, image, overdue)
+        except DamagedPicture:
+            self._progress = before
             return False
-        self._recent_eyes.append(checksum)
+        self._progress = time.monotonic()
+        self._arrivals.append(now)
+        if is_sound:
+            self._last_new, self._health = self._progress, CameraHealth("ok")
+            if image is not None:
+                self._offer(image)
         return True
 
     def _offer(self, image: NDArray[Any]) -> None:

@@ -6,12 +6,13 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inotify_simple import INotify, flags
 
+from retinagate.erasure import wiping
 from retinagate.errors import UnusableImage, UsageError
 from retinagate.hardware.camera.feeds import is_image_name
 from retinagate.hardware.camera.frame import CameraHealth, Frame
@@ -23,7 +24,9 @@ log = logging.getLogger(__name__)
 MAX_FRAME_AGE = 5.0  # s; whoever was in an older picture may have gone
 RESCAN = 0.1  # s; network file systems send no events
 SETTLE = 2.0  # s that an undecodable file may rest before its writer counts as done
-_EVENTS = flags.MODIFY | flags.CLOSE_WRITE | flags.MOVED_FROM | flags.MOVED_TO | flags.DELETE
+_EVENTS = (
+    flags.MODIFY | flags.CLOSE_WRITE | flags.MOVED_FROM | flags.MOVED_TO | flags.DELETE | flags.EXCL_UNLINK
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class SpoolCamera:
         self._queued: Iterator[Frame] = iter(())  # what the last scan found, each taken when asked for
         self._ignored: set[str] = set()  # the suffixes that the log has named
         self._health = CameraHealth("starting")
+        self._wiper: threading.Thread | None = None
 
     def start(self) -> None:
         """An unsafe folder is a wrong config, and raises UsageError; an absent one may yet be mounted."""
@@ -61,6 +65,7 @@ class SpoolCamera:
             if self._watch:
                 self._watch.close()
             self._watch = None
+            self._await_wiper()
 
     def health(self) -> CameraHealth:
         return self._health
@@ -161,10 +166,23 @@ class SpoolCamera:
         try:
             if _version(path.lstat()) != waiting.version:
                 return None
-            path.unlink()  # before the door sees it: a file that stayed would be a second attempt
+            self._erase(path)  # before the door sees it: a file that stayed would be a second attempt
         except FileNotFoundError:
             return None
         return Frame(image, waiting.arrived, single=True, refusal=refusal)
+
+    def _erase(self, path: Path) -> None:
+        """The name goes at once. The blocks are overwritten meanwhile: nobody should wait for the disk."""
+        self._await_wiper()
+        with ExitStack() as wipe:
+            wipe.enter_context(wiping(path))
+            path.unlink()
+            self._wiper = threading.Thread(target=wipe.pop_all().close, name="spool wiper")
+        self._wiper.start()
+
+    def _await_wiper(self) -> None:
+        if self._wiper:
+            self._wiper.join()
 
 
 def _version(status: os.stat_result) -> tuple[int, int, int]:

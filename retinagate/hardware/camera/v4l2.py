@@ -1,12 +1,13 @@
-"""The V4L2 cameras that are plugged in, and their modes. Asking does not disturb a camera that is in use."""
+"""The V4L2 cameras that are plugged in, their modes and controls. Asking does not disturb one in use."""
 
 import fcntl
 import itertools
-import os
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from retinagate.hardware.camera.v4l2_controls import Control, opened_node, read_controls
 
 DEVICES = Path("/dev")
 
@@ -23,6 +24,7 @@ class VideoDevice:
     device: str
     name: str
     modes: dict[str, list[str]]  # pixel format: sizes
+    controls: list[Control] = field(default_factory=list)
     problem: str | None = None
 
 
@@ -34,13 +36,16 @@ def list_cameras() -> list[VideoDevice]:
     for node in sorted(DEVICES.glob("video[0-9]*")):
         names = str(lasting.get(node, node)), str(node)
         try:
-            with open(node, "rb", buffering=0, opener=lambda path, _: os.open(path, os.O_NONBLOCK)) as file:
-                card, abilities = _CAPABILITY.unpack(fcntl.ioctl(file, _QUERYCAP, bytes(_CAPABILITY.size)))
+            with opened_node(node) as descriptor:
+                card, abilities = _CAPABILITY.unpack(
+                    fcntl.ioctl(descriptor, _QUERYCAP, bytes(_CAPABILITY.size))
+                )
                 if abilities & _VIDEO_CAPTURE:
                     name = card.partition(b"\0")[0].decode(errors="replace")
-                    cameras.append(VideoDevice(*names, name, dict(_modes(file.fileno()))))
+                    modes, controls = dict(_modes(descriptor)), list(read_controls(descriptor))
+                    cameras.append(VideoDevice(*names, name, modes, controls))
         except OSError as error:
-            cameras.append(VideoDevice(*names, "", {}, error.strerror))
+            cameras.append(VideoDevice(*names, "", {}, problem=error.strerror))
     return cameras
 
 

@@ -12,18 +12,21 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from retinagate.errors import UnusableImage
+from retinagate.recognition.picture.dicom import decode_dicom, is_dicom
 
 Array = NDArray[Any]
 ImageSource = str | os.PathLike[str] | Array
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pnm", ".pgm", ".ppm"})
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pnm", ".pgm", ".ppm", ".dcm", ".dicom"}
+)
 MAX_PIXELS = 50_000_000
 MAX_IMAGE_BYTES = 200_000_000  # an uncompressed 16-bit colour TIFF of 25 megapixels takes 150 MB
 MIN_SIDE = 200  # px; below it, the small vessels are gone
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM")
 _UNREADABLE = (
-    "The file is empty, cut short, or not a JPEG, PNG, TIFF, BMP or PNM image. Take the picture again."
+    "The file is empty, cut short, or not a JPEG, PNG, TIFF, BMP, PNM or DICOM image. Take the picture again."
 )
 
 
@@ -62,6 +65,8 @@ def read_open_image(file: BinaryIO) -> Array:
 def decode_image(data: bytes) -> Array:
     """Pillow reads the size from the header; OpenCV, which keeps 16-bit colour, decodes and applies EXIF."""
     _check_bytes(len(data))
+    if is_dicom(data):
+        return as_frame(decode_dicom(data, _check_size))
     try:
         with (
             warnings.catch_warnings(action="ignore"),
