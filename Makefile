@@ -44,6 +44,7 @@ bench: .venv/installed .venv-peer/installed
 	$(BIN)/python -m benchmarks.recognition $(DATA) .venv-peer/bin/python
 	$(BIN)/python -m benchmarks.daemon $(DATA)
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.camera
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak

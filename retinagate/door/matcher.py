@@ -35,12 +35,6 @@ class Matcher:
         with self._lock:
             return _id_of(self._gallery.verify(person_id, template, self._rate, frames))
 
-    def best_score(self, template: Template, frames: int) -> float | None:
-        """Says whether anyone matches, but not who."""
-        with self._lock:
-            hit = self._gallery.identify(template, self._rate, frames)
-        return hit.score if hit else None
-
     def owner_of(self, template: Template) -> str | None:
         """At the loosest rate that any door may use, so that no door can take one enrolment for another."""
         with self._lock:

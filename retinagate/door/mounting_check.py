@@ -4,14 +4,16 @@ import itertools
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from retinagate.config.camera import Mounting
 from retinagate.errors import UnusableImage
 from retinagate.hardware.camera.frame import Frame
 from retinagate.hardware.camera.mounting import upright
+from retinagate.recognition.comparison import best_overlay
 from retinagate.recognition.extraction import extract
+from retinagate.recognition.matching.registration import Warp
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.picture.presence import shows_eye
 from retinagate.recognition.template import Template
@@ -20,27 +22,27 @@ ASPECTS = (None, "16:9", "4:3", "3:2", "5:4", "1:1")
 ORIENTATIONS = tuple(itertools.product((0, 90, 180, 270), (False, True)))
 TRIES = (1 + len(ASPECTS)) * len(ORIENTATIONS)  # each is a chance for a stranger
 SAME_SHAPE = 0.02  # ratios that differ by less are one shape
+USUAL_SQUEEZE = 0.1  # share by which a change of gaze may stretch one axis against the other
 SEARCHES = 3  # of a live eye that matches nobody; each holds up the readings
 SPACING = 3.0  # s between two live frames that are searched
 
 
 class MountingCheck:
-    """`score` gives a template's best match among the enrolled, if any, allowing for so many tries."""
+    """`enrolled` gives the templates of whoever matches a probe that is one of so many tries."""
 
-    def __init__(self, configured: Mounting, score: Callable[[Template, int], float | None]) -> None:
-        self._configured, self._score = configured, score
+    def __init__(self, configured: Mounting, enrolled: Callable[[Template, int], Iterable[Template]]) -> None:
+        self._configured, self._enrolled = configured, enrolled
         self._searches, self._due = 0, -math.inf
-        self.matching: Mounting | None = None  # with which an enrolled eye has matched
+        self.matching: Mounting | None = None  # with which an enrolled eye has matched best
 
     def follow(self, frame: Frame) -> None:
         image = frame.image if frame.as_delivered is None else frame.as_delivered
         if image is None or self.matching == self._configured or not shows_eye(image):
             return
-        if self._match(image, self._configured) is not None:
+        may_search = frame.single or (self._searches < SEARCHES and time.monotonic() >= self._due)
+        if self._squeeze(image, self._configured) <= USUAL_SQUEEZE:
             self.matching = self._configured
-        elif not self.matching and (
-            frame.single or (self._searches < SEARCHES and time.monotonic() >= self._due)
-        ):
+        elif may_search and not self.matching:
             self.matching = self._search(image)
             self._due = time.monotonic() + SPACING
 
@@ -48,12 +50,15 @@ class MountingCheck:
         """A wrong shape may keep an eye from being usable, but a wrong turn does not."""
         aspects = [each for each in self._aspects(image) if _template(image, Mounting(aspect=each))]
         self._searches += bool(aspects)
-        mountings = (
-            Mounting(aspect=aspect, rotate=rotate, mirror=mirror)
-            for aspect, (rotate, mirror) in itertools.product(aspects, ORIENTATIONS)
-        )
-        scores = {each: score for each in mountings if (score := self._match(image, each)) is not None}
-        return max(scores, key=scores.__getitem__, default=None)
+        squeezes: dict[Mounting, float] = {}
+        for aspect, (rotate, mirror) in itertools.product(aspects, ORIENTATIONS):
+            mounting = Mounting(aspect=aspect, rotate=rotate, mirror=mirror)
+            squeeze = self._squeeze(image, mounting)
+            if squeeze <= USUAL_SQUEEZE and aspect == self._configured.aspect:
+                return mounting
+            if squeeze < math.inf:
+                squeezes[mounting] = squeeze
+        return min(squeezes, key=squeezes.__getitem__, default=None)
 
     def _aspects(self, image: Array) -> Iterator[str | None]:
         ratios: list[float] = []
@@ -63,9 +68,17 @@ class MountingCheck:
                 ratios.append(ratio)
                 yield aspect
 
-    def _match(self, image: Array, mounting: Mounting) -> float | None:
-        template = _template(image, mounting)
-        return self._score(template, 1 if mounting == self._configured else TRIES) if template else None
+    def _squeeze(self, image: Array, mounting: Mounting) -> float:
+        """How unevenly the eye must be stretched to lie on the enrolled one; infinite if it matches nobody.
+
+        The score cannot tell the right shape from a near one, since registration makes up for that.
+        """
+        if not (probe := _template(image, mounting)):
+            return math.inf
+        enrolled = self._enrolled(probe, 1 if mounting == self._configured else TRIES)
+        overlays = (best_overlay(template, probe) for template in enrolled)
+        warps = (overlay.warp for comparison, overlay in overlays if comparison.match and overlay)
+        return min(map(_unevenness, warps), default=math.inf)
 
     @property
     def advice(self) -> str | None:
@@ -77,9 +90,15 @@ class MountingCheck:
             if value != getattr(self._configured, key)
         ]
         return (
-            f"An enrolled eye matches only with other settings. In [camera], {' and '.join(changes)}, "
+            f"An enrolled eye matches better with other settings. In [camera], {' and '.join(changes)}, "
             "and restart the daemon."
         )
+
+
+def _unevenness(warp: Warp) -> float:
+    """0 for a turn and a zoom, which take the y axis to the x axis turned by a right angle."""
+    along_x, along_y = warp[1:3]
+    return float(2 * abs(along_x + 1j * along_y) / abs(along_x - 1j * along_y))
 
 
 def _template(image: Array, mounting: Mounting) -> Template | None:

@@ -154,4 +154,7 @@ def test_a_spooled_file_from_the_future_leaves_the_status_valid_json(service, bo
     assert frame.refusal.code == Reason.STALE_IMAGE
     json.dumps(frame.taken, allow_nan=False)
     service.gate.decide(Finding(Reason.STALE_IMAGE), taken=frame.taken)
+    service.gate.decide(
+        Finding(Reason.UNREADABLE), taken=time.monotonic() - 2
+    )  # the spool waited for its rest
     assert current_status(service)["latency_ms"]["p50"] is None

@@ -39,14 +39,21 @@ class Authority:
         key = ec.generate_private_key(ec.SECP256R1())
         name = x509.IPAddress(ipaddress.ip_address(host)) if host[0].isdigit() else x509.DNSName(host)
         subject = x509.Name.from_rfc4514_string("CN=camera")
+        return self._context(self._sign(subject, key, x509.SubjectAlternativeName([name]), days), key)
+
+    def _context(self, certificate, key):
         chain = self.file.with_suffix(".server")
-        chain.write_bytes(
-            self._sign(subject, key, x509.SubjectAlternativeName([name]), days)
-            + key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        )
+        secret = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        chain.write_bytes(certificate + secret)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(chain)
         return context
+
+    def self_signed(self):
+        """A context for a server whose own certificate replaces the authority's in `file`."""
+        address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+        self.file.write_bytes(certificate := self._sign(self._name, self._key, address, days=1))
+        return self._context(certificate, self._key)
 
     def _sign(self, subject, key, extension, days):
         now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from retinagate import Gallery, extract
+from retinagate import compare, extract
 from retinagate.config.camera import Mounting
 from retinagate.door.mounting_check import MountingCheck
+from retinagate.evaluation.simulation import move
 from retinagate.hardware.camera import mounting
 from retinagate.hardware.camera.frame import Frame
 from retinagate.hardware.camera.mounting import upright
@@ -14,6 +15,11 @@ from tests.support import eyes
 def wide(eye):
     """A capture in a frame of 16:9."""
     return np.pad(eyes.capture(eye), ((0, 0), (280, 280), (0, 0)))
+
+
+def stranger_eye():
+    """The other sample eyes are turns of the first, so this one is tilted as no setting can undo."""
+    return move(eyes.capture(1), 45)
 
 
 def squeezed(image):
@@ -36,14 +42,11 @@ def test_stretching_keeps_within_the_limit_on_size(monkeypatch):
 
 @pytest.fixture(scope="module")
 def check():
-    gallery = Gallery()
-    gallery.add("ada", extract(wide(0)))
+    ada = extract(wide(0))
 
     def check(image, **settings):
         configured = Mounting(**settings)
-        check = MountingCheck(
-            configured, lambda probe, tries: (hit := gallery.identify(probe, frames=tries)) and hit.score
-        )
+        check = MountingCheck(configured, lambda probe, _: [ada] if compare(ada, probe) else [])
         check.follow(Frame(upright(image, configured), 0, as_delivered=image))
         return check
 
@@ -53,13 +56,19 @@ def check():
 def test_the_setting_with_which_an_eye_matches_is_named(check):
     assert "set mirror = true, and" in check(wide(0)[:, ::-1]).advice
     assert 'set aspect = "16:9" and set rotate = 180, and' in check(squeezed(wide(0))[::-1, ::-1]).advice
+    assert 'set aspect = "16:9", and' in check(squeezed(wide(0))).advice
     assert "remove aspect and set rotate = 0, and" in check(wide(0), aspect="1:1", rotate=270).advice
 
 
 def test_nothing_is_advised_for_a_right_setting_or_a_stranger(check):
-    right, stranger = check(np.rot90(wide(0)), rotate=90), check(wide(1))
+    right, stranger = check(np.rot90(wide(0)), rotate=90), check(stranger_eye())
     assert (right.matching, right.advice) == (Mounting(rotate=90), None)
     assert (stranger.matching, stranger.advice) == (None, None)
+
+
+def test_a_right_setting_is_accepted_without_a_search(check, monkeypatch):
+    monkeypatch.delattr(MountingCheck, "_search")
+    assert check(wide(0)).matching == Mounting()
 
 
 def test_following_the_advice_opens_the_door_and_leaves_named_files_alone(make_box, tmp_path):

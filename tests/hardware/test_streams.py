@@ -88,6 +88,12 @@ def test_a_bad_certificate_is_named_and_gets_no_password(
     assert server.requests == []
 
 
+@pytest.mark.parametrize("kind", [Mjpeg, Rtsp])
+def test_a_self_signed_camera_is_its_own_authority(start, serve, authority, kind):
+    server = serve(kind, tls=authority.self_signed())
+    assert frames_without_a_fault(start(server.url, ca_file=authority.file), 1)
+
+
 def test_the_systems_authorities_count_unless_one_is_named(start, serve, authority, tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
     server = serve(Mjpeg, tls=authority.context())

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
@@ -54,7 +54,11 @@ def test_uncompressed_photographs_give_their_very_pixels(eye):
 
 def test_compressed_photographs_come_out_in_rgb(eye):
     Image.fromarray(eye).save(jpeg2000 := io.BytesIO(), "JPEG2000", no_jp2=True)
+    rle = dcmread(io.BytesIO(dicom(eye)))
+    rle.compress(uid.RLELossless)
+    rle.save_as(packed := io.BytesIO())
     for file in (
+        packed.getvalue(),
         dicom(
             eye, syntax=uid.JPEGBaseline8Bit, frame=eyes.jpeg(eye), PhotometricInterpretation="YBR_FULL_422"
         ),

@@ -1,6 +1,7 @@
 """Aiming the camera, and saving pictures from it. Meanwhile the door decides nothing."""
 
 import time
+from functools import partial
 from typing import Any
 
 import cv2
@@ -16,6 +17,8 @@ from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.hardware.camera.frame import Frame
 from retinagate.recognition.extraction import assess
 from retinagate.recognition.picture.images import Array
+from retinagate.recognition.template import Template
+from retinagate.storage.templates import load_template
 
 BORROW_TIMEOUT = 15.0  # s
 READING_SPACING = 0.4  # s; the eye cannot follow numbers that change faster
@@ -25,9 +28,7 @@ CAPTURE_SPACING = 1.5  # s, so that two captures are not one frame twice
 @call()
 def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
     readings, due, advice = [], 0.0, None
-    mounting = MountingCheck(
-        service.config.camera.mounting, lambda *probe: service.matcher().best_score(*probe)
-    )
+    mounting = MountingCheck(service.config.camera.mounting, partial(_enrolled, service))
     with borrow_camera(service, caller, BORROW_TIMEOUT, interrupt=True) as camera:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not service.lifecycle.stopping.is_set():
@@ -51,6 +52,14 @@ def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
         "matching_mounting": mounting.matching and mounting.matching.model_dump(),
         "mounting_advice": mounting.advice,
     }
+
+
+def _enrolled(service: Service, probe: Template, tries: int) -> list[Template]:
+    people = service.store.people
+    if not (person_id := service.matcher().identify(probe, tries)):
+        return []
+    templates = (load_template(people, person_id, number) for _, number, _ in people.index_codes(person_id))
+    return list(filter(None, templates))
 
 
 def _measure(frame: Frame) -> dict[str, Any]:

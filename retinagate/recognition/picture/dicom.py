@@ -18,9 +18,6 @@ PIXEL_FIELDS = [
 DEFLATED = b"1.2.840.10008.1.2.1.99"  # pydicom would inflate the whole file before its size is known
 _SAVE_OTHERWISE = "Set the camera to save uncompressed, baseline JPEG or JPEG 2000 DICOM."
 
-# pydicom's messages quote the file.
-logging.getLogger("pydicom").propagate = False
-
 
 def is_dicom(data: bytes) -> bool:
     return data[128:132] == b"DICM"
@@ -45,6 +42,7 @@ def _pixels(data: bytes, check_size: Callable[[int, int], None]) -> NDArray[Any]
     from pydicom.pixels.decoders.base import get_decoder
     from pydicom.pixels.utils import pixel_array
 
+    logging.getLogger("pydicom").setLevel(logging.CRITICAL + 1)  # its messages quote the file
     if DEFLATED in data:
         raise UnusableImage(f"The DICOM file is deflated. {_SAVE_OTHERWISE}")
     photograph = dcmread(io.BytesIO(data), specific_tags=[*PIXEL_FIELDS])
