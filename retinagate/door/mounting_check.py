@@ -13,6 +13,7 @@ from retinagate.hardware.camera.frame import Frame
 from retinagate.hardware.camera.mounting import upright
 from retinagate.recognition.comparison import best_overlay
 from retinagate.recognition.extraction import extract
+from retinagate.recognition.matching.overlay import Overlay
 from retinagate.recognition.matching.registration import Warp
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.picture.presence import shows_eye
@@ -23,6 +24,7 @@ ORIENTATIONS = tuple(itertools.product((0, 90, 180, 270), (False, True)))
 TRIES = (1 + len(ASPECTS)) * len(ORIENTATIONS)  # each is a chance for a stranger
 SAME_SHAPE = 0.02  # ratios that differ by less are one shape
 USUAL_SQUEEZE = 0.1  # share by which a change of gaze may stretch one axis against the other
+WHOLE_FIT = 0.8  # of the best correlation; a warp below it fits only a part of the eye
 SEARCHES = 3  # of a live eye that matches nobody; each holds up the readings
 SPACING = 3.0  # s between two live frames that are searched
 
@@ -37,28 +39,35 @@ class MountingCheck:
 
     def follow(self, frame: Frame) -> None:
         image = frame.image if frame.as_delivered is None else frame.as_delivered
-        if image is None or self.matching == self._configured or not shows_eye(image):
+        if image is None or self.matching or not shows_eye(image):
             return
-        may_search = frame.single or (self._searches < SEARCHES and time.monotonic() >= self._due)
-        if self._squeeze(image, self._configured) <= USUAL_SQUEEZE:
-            self.matching = self._configured
-        elif may_search and not self.matching:
-            self.matching = self._search(image)
+        found = self._configured if self._overlay(image, self._configured) else None
+        if not found and (frame.single or (self._searches < SEARCHES and time.monotonic() >= self._due)):
+            found = self._any_match(image)
             self._due = time.monotonic() + SPACING
+        if found:
+            self.matching = self._best_shape(image, found)
 
-    def _search(self, image: Array) -> Mounting | None:
+    def _any_match(self, image: Array) -> Mounting | None:
         """A wrong shape may keep an eye from being usable, but a wrong turn does not."""
         aspects = [each for each in self._aspects(image) if _template(image, Mounting(aspect=each))]
         self._searches += bool(aspects)
-        squeezes: dict[Mounting, float] = {}
-        for aspect, (rotate, mirror) in itertools.product(aspects, ORIENTATIONS):
-            mounting = Mounting(aspect=aspect, rotate=rotate, mirror=mirror)
-            squeeze = self._squeeze(image, mounting)
-            if squeeze <= USUAL_SQUEEZE and aspect == self._configured.aspect:
-                return mounting
-            if squeeze < math.inf:
-                squeezes[mounting] = squeeze
-        return min(squeezes, key=squeezes.__getitem__, default=None)
+        mountings = (
+            Mounting(aspect=aspect, rotate=rotate, mirror=mirror)
+            for aspect, (rotate, mirror) in itertools.product(aspects, ORIENTATIONS)
+        )
+        return next((each for each in mountings if self._overlay(image, each)), None)
+
+    def _best_shape(self, image: Array, found: Mounting) -> Mounting:
+        """Registration makes up for a wrong shape, so it shows in the warp rather than in the score."""
+        mountings = (found.model_copy(update={"aspect": aspect}) for aspect in self._aspects(image))
+        overlays = {each: overlay for each in mountings if (overlay := self._overlay(image, each))}
+        least = WHOLE_FIT * max((overlay.correlation for overlay in overlays.values()), default=0)
+        squeezes = {each: _squeeze(it.warp) for each, it in overlays.items() if it.correlation >= least}
+        unchanged = found.model_copy(update={"aspect": self._configured.aspect})
+        if squeezes.get(unchanged, math.inf) <= USUAL_SQUEEZE:
+            return unchanged
+        return min(squeezes, key=squeezes.__getitem__, default=found)
 
     def _aspects(self, image: Array) -> Iterator[str | None]:
         ratios: list[float] = []
@@ -68,17 +77,14 @@ class MountingCheck:
                 ratios.append(ratio)
                 yield aspect
 
-    def _squeeze(self, image: Array, mounting: Mounting) -> float:
-        """How unevenly the eye must be stretched to lie on the enrolled one; infinite if it matches nobody.
-
-        The score cannot tell the right shape from a near one, since registration makes up for that.
-        """
+    def _overlay(self, image: Array, mounting: Mounting) -> Overlay | None:
+        """The eye, laid on the enrolled one that it matches."""
         if not (probe := _template(image, mounting)):
-            return math.inf
+            return None
         enrolled = self._enrolled(probe, 1 if mounting == self._configured else TRIES)
-        overlays = (best_overlay(template, probe) for template in enrolled)
-        warps = (overlay.warp for comparison, overlay in overlays if comparison.match and overlay)
-        return min(map(_unevenness, warps), default=math.inf)
+        compared = (best_overlay(template, probe) for template in enrolled)
+        overlays = (overlay for comparison, overlay in compared if comparison.match and overlay)
+        return max(overlays, key=lambda overlay: overlay.correlation, default=None)
 
     @property
     def advice(self) -> str | None:
@@ -95,7 +101,7 @@ class MountingCheck:
         )
 
 
-def _unevenness(warp: Warp) -> float:
+def _squeeze(warp: Warp) -> float:
     """0 for a turn and a zoom, which take the y axis to the x axis turned by a right angle."""
     along_x, along_y = warp[1:3]
     return float(2 * abs(along_x + 1j * along_y) / abs(along_x - 1j * along_y))

@@ -56,7 +56,6 @@ def check():
 def test_the_setting_with_which_an_eye_matches_is_named(check):
     assert "set mirror = true, and" in check(wide(0)[:, ::-1]).advice
     assert 'set aspect = "16:9" and set rotate = 180, and' in check(squeezed(wide(0))[::-1, ::-1]).advice
-    assert 'set aspect = "16:9", and' in check(squeezed(wide(0))).advice
     assert "remove aspect and set rotate = 0, and" in check(wide(0), aspect="1:1", rotate=270).advice
 
 
@@ -66,8 +65,13 @@ def test_nothing_is_advised_for_a_right_setting_or_a_stranger(check):
     assert (stranger.matching, stranger.advice) == (None, None)
 
 
+def test_a_squeezed_eye_is_noticed_though_it_may_match(check):
+    for _ in range(6):
+        assert 'set aspect = "16:9", and' in check(squeezed(wide(0))).advice
+
+
 def test_a_right_setting_is_accepted_without_a_search(check, monkeypatch):
-    monkeypatch.delattr(MountingCheck, "_search")
+    monkeypatch.delattr(MountingCheck, "_any_match")
     assert check(wide(0)).matching == Mounting()
 
 
