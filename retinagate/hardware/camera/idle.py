@@ -9,7 +9,8 @@ from retinagate.hardware.camera.picture import Picture, look_alike
 
 LINGER = 2.0  # s of every picture after the last change, in which the door sees the person leave
 RHYTHM = 3  # an emitter may light only one picture of so many in a row
-SAMPLE_GAP = (0.3, 0.5)  # s; random, so that no slower rhythm can hide in it either
+# Random, so that no slower rhythm can hide in it either, and shorter than the door takes for leaving.
+SAMPLE_GAP = (0.3, 0.5)  # s
 LENGTH_CHANGE = 0.03  # a JPEG whose length differs by more than this share may show something new
 
 
