@@ -17,7 +17,7 @@ from tests.support import eyes
 from tests.support.box import Box
 
 SIDE = 720  # px
-BEND = 22.0  # px, the standard deviation at each of 8 x 8 knots: enough to make another eye
+BEND = 16.0  # px, the standard deviation at each of 8 x 8 knots: enough to make another eye
 HEADER = ["Name", "Number", "Badge", "Group", "Until"]
 
 

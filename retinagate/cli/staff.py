@@ -57,7 +57,7 @@ def import_list(
         return result
 
     result = load(dry_run=True)
-    if not (dry_run or result["problems"]):
+    if not (dry_run or result["problems"]) and (result["added"] or result["changed"]):
         if (result["changed"] or (result["added"] and result["ignored_columns"])) and not yes:
             for line in [*_changes(result, "changed"), *_ignored(result)]:
                 tell(line)

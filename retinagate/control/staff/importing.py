@@ -1,17 +1,21 @@
 """Makes the store's people agree with a staff list. It adds and changes, and never removes."""
 
+import time
 from collections import Counter
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from retinagate.access.person import Person, name_key, number_key
 from retinagate.control.staff.reading import Problem, Row, StaffList
 from retinagate.errors import UsageError
-from retinagate.storage.errors import Clash, DamagedRecord
+from retinagate.storage.errors import DamagedRecord
 from retinagate.storage.people import People
-from retinagate.storage.store import Store
+
+_BATCH = 500  # people in one transaction
+_PAUSE = 0.005  # s, in which a waiting thread gets the store's lock
+_UNIQUE = {"name", "number", "badges", "account"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Change:
     before: Person | None
     after: Person
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Any]:
         """Those that differ."""
         before = vars(self.before or Person("", None, id=self.after.id))
@@ -33,26 +37,33 @@ class Import:
     problems: list[Problem] = field(default_factory=list)
 
 
-def import_staff(
-    store: Store, staff: StaffList, actor: str, consent: datetime | None, *, dry_run: bool
-) -> Import:
-    """All of the list or, if any row has a problem, none of it. A dry run does the same and undoes it."""
-    people = store.people
-    with store.database.lock:
-        people.require_writer()
-        result = _plan(people, staff, actor, consent)
-        changes = {
-            each.after.id: fields for each in result.changes if each.before and (fields := each.fields)
-        }
-        new = [each.after for each in result.changes if not each.before]
-        try:
-            with store.database.rehearsal() if dry_run or result.problems else nullcontext():
-                people.change_many(changes, actor, new)
-        except Clash as clash:
-            rows = {each.after.id: each.row for each in result.changes}
-            result.problems += [Problem(rows[each], cause) for each, cause in clash.causes.items()]
-    result.problems.sort()
-    return result
+def plan_import(people: People, staff: StaffList, actor: str, consent: datetime | None) -> Import:
+    """Changes nothing, and keeps no door waiting."""
+    people.require_writer()
+    plan = _plan(people, staff, actor, consent)
+    rows = {each.after.id: each.row for each in plan.changes}
+    clashes = people.clashes([each.after for each in plan.changes if each.fields])
+    plan.problems = sorted(plan.problems + [Problem(rows[each], cause) for each, cause in clashes.items()])
+    return plan
+
+
+def carry_out(people: People, plan: Import, actor: str) -> None:
+    """In batches, between which the door decides. After an interruption, a second import does the rest."""
+    due = [each for each in plan.changes if each.fields]
+    # A badge may pass from any of these to another, which only one transaction can do.
+    passing = {each.row for each in due if each.before and _gives_up_something(each)}
+    rest = [each for each in due if each.row not in passing]
+    batches = [[each for each in due if each.row in passing]]
+    batches += [rest[start : start + _BATCH] for start in range(0, len(rest), _BATCH)]
+    for batch in filter(None, batches):
+        changes = {each.after.id: each.fields for each in batch if each.before}
+        people.change_many(changes, actor, [each.after for each in batch if not each.before])
+        time.sleep(_PAUSE)
+
+
+def _gives_up_something(change: Change) -> bool:
+    """A first number frees the name for a namesake."""
+    return any(name == "number" or getattr(change.before, name) for name in _UNIQUE & change.fields.keys())
 
 
 def _plan(people: People, staff: StaffList, actor: str, consent: datetime | None) -> Import:

@@ -93,7 +93,8 @@ class Bus(ABC, Generic[Device]):
             "no_key": self._key_problem or f"There is no key for the {peer} yet. Run {pair}.",
             "pairing": f"The {peer} is being paired, and no card is passed on meanwhile.",
             "silent": f"The {peer} is silent. Check cable, address {config.address} and {config.baud} baud.",
-            "insecure": f"The {peer} has no secure channel to this box. Give both one key, or run {pair}.",
+            "insecure": f"The {peer} was heard, but has no secure channel to this box. Unless it is about to "
+            f"call again after a restart, give both the same key or run {pair}.",
         }.get(self.state)
 
     def status(self) -> dict[str, Any]:
