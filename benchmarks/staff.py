@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import openpyxl
 
+from benchmarks.data import decisions_until
 from retinagate.evaluation.simulation import sample_eye
 from tests.support import eyes
 from tests.support.box import Box
@@ -90,6 +91,9 @@ def measure_lists(people):
         timed(box, f"{people:,} new people, CSV", "users", "import", first)
         timed(box, "  the same again", "users", "import", first)
         timed(box, "  all changed, xlsx", "users", "import", later, "--yes")
+        box.enroll("Ada", 0)
+        with box.spawn("users", "import", first, "--yes") as changing_back:
+            print("  during an import:", decisions_until(box, lambda: changing_back.poll() is not None))
         timed(box, "  groups set", "groups", "set", "Office", "--schedule", "mon-fri 07:00-19:00")
         timed(box, "  holidays add", "holidays", "add", "2030-12-25")
         timed(box, "  users list, searched", "users", "list", "person", "39")
