@@ -80,7 +80,12 @@ class Reason(StrEnum):
         "Your record is damaged.",
         "Remove the person and enrol them again; find out who changed the store.",
     )
-    LOCKDOWN = "lockdown", "denied", "The door is locked down.", "Run `door lockdown off` on the box."
+    LOCKDOWN = (
+        "lockdown",
+        "denied",
+        "The door is locked down.",
+        "Run `door lockdown off` on the box, or `site lockdown off` at the station.",
+    )
     LOCKED_OUT = "locked_out", "denied", "Too many failed attempts. Please wait.", "Wait 30 s."
     NO_CLAIM = (
         "no_claim",

@@ -20,13 +20,16 @@ def ask(
     *,
     files: Sequence[BinaryIO] = (),
     confirm: Callable[[str], None] = nobody_to_ask,
+    patience: float | None = None,
     **arguments: Any,
 ) -> Any:
     config = current_config()
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         with suppress(NoDaemon):
-            return call_daemon(config.socket_path, call, arguments, files=files, say=tell, confirm=confirm)
+            return call_daemon(
+                config.socket_path, call, arguments, files=files, say=tell, confirm=confirm, timeout=patience
+            )
         from retinagate.control.dispatch import dispatch
         from retinagate.daemon.wiring import build_service, open_store
         from retinagate.storage.errors import StoreBusy

@@ -13,8 +13,8 @@ from typing import Any, Literal
 from retinagate.cli.connection import ask
 from retinagate.config.loading import load_config
 from retinagate.config.schema import Config
-from retinagate.control.calls.health import CONFLICTS, CUT_OFF_SOON, SITE_TROUBLE, UNREAD_LIST
 from retinagate.control.client import NoDaemon, call_daemon
+from retinagate.control.concerns import CONFLICTS, CUT_OFF_SOON, REMEDIES, SITE_TROUBLE, UNREAD_LIST, of_site
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import started_camera
 from retinagate.hardware.clock import ClockSignals
@@ -112,6 +112,8 @@ class Checks:
             raise Concern("It is not running.", "systemctl start retinagate") from None
         if self._path.stat().st_mtime > time.time() - (status["uptime_seconds"] or 0) + 1:
             raise Concern("The config was changed after it started.", "systemctl restart retinagate")
+        if status["site"] and status["site"]["lockdown"]:
+            raise Concern("The site is locked down.", "retinagate site lockdown off, at the station")
         if status["lockdown"]:
             raise Concern("The door is locked down.", "retinagate door lockdown off")
         return f"It is {status['state']}."
@@ -231,6 +233,12 @@ class Checks:
             )
         if state in SITE_TROUBLE:
             raise Concern(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
+        found = of_site(site)
+        if found["lacks_revocation"]:
+            raise RetinagateError(f"{found['lacks_revocation']} {REMEDIES['lacks_revocation']}")
+        for code in ("history_flaw", "history_paused"):
+            if found[code]:
+                raise Concern(str(found[code]), REMEDIES[code])
         if site["conflicts"]:
             raise Concern(CONFLICTS.format(site["conflicts"]), "Check each, then enable or remove them.")
         if site.get("unread_seconds", 0) > UNREAD_LIST:

@@ -1,22 +1,14 @@
 """`door`: opening, lockdown and claims."""
 
-from enum import StrEnum
-from typing import Annotated
-
 import typer
 
 from retinagate.access.decision import Outcome, Reason
 from retinagate.cli.connection import ask, ask_daemon
-from retinagate.cli.options import Json, one_of
+from retinagate.cli.options import Json, OnOrOff, Switch
 from retinagate.cli.output import report
 from retinagate.errors import RetinagateError
 
 app = typer.Typer(name="door", help="Open the door, lock it down, or claim a name.", no_args_is_help=True)
-
-
-class Switch(StrEnum):
-    ON = "on"
-    OFF = "off"
 
 
 @app.command("open")
@@ -32,14 +24,19 @@ def open_once(as_json: Json = False) -> None:
 
 
 @app.command()
-def lockdown(
-    switch: Annotated[Switch, typer.Argument(parser=one_of(Switch), metavar="on|off")], as_json: Json = False
-) -> None:
-    """Deny everyone, also after a restart, or lift that."""
+def lockdown(switch: OnOrOff, as_json: Json = False) -> None:
+    """Deny everyone at this box, also after a restart, or lift that."""
     result = ask("door.lockdown", on=switch is Switch.ON)
-    report(
-        result, as_json, "Lockdown is on: everyone is denied." if result["lockdown"] else "Lockdown is off."
-    )
+    lines = ["Lockdown is on: everyone is denied at this box." if switch is Switch.ON else "Lockdown is off."]
+    if result["site_lockdown"]:
+        if switch is Switch.OFF:
+            lines = ["This box's own lockdown is off, but everyone is still denied."]
+        lines.append(f"The whole site is locked down, until `site lockdown off` at {result['station']}.")
+    elif result["station"] and switch is Switch.ON:
+        lines.append(
+            f"This is for this box only. For every door, run `site lockdown on` at {result['station']}."
+        )
+    report(result, as_json, lines)
 
 
 @app.command()

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from retinagate.cli.options import Json
+from retinagate.errors import RetinagateError
 
 app = typer.Typer()
 
@@ -19,10 +20,15 @@ def monitor(
     username: str | None = None,
     password_file: Path | None = None,
     once: Annotated[bool, typer.Option("--once", help="Print the present state and end.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="As --once, and exit with 4 if a door needs attention.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Watch every door on a broker. Into a pipe, or with --json, it prints the present state and ends."""
     from retinagate.cli.monitor_view import watch_broker
 
     given = {"port": port, "tls": tls, "ca_file": ca_file, "username": username}
-    watch_broker(host, given | {"password_file": password_file}, once, as_json)
+    is_well = watch_broker(host, given | {"password_file": password_file}, once or check, as_json)
+    if check and not is_well:
+        raise typer.Exit(RetinagateError.exit_status)

@@ -31,7 +31,8 @@ REFRESH = 0.5  # s
 SNAPSHOT_SECONDS = 5.0  # at most, on a broker that never falls quiet
 
 
-def watch_broker(host: str | None, given: Mapping[str, object], once: bool, as_json: bool) -> None:
+def watch_broker(host: str | None, given: Mapping[str, object], once: bool, as_json: bool) -> bool:
+    """Returns whether there are doors, and none needs attention."""
     link = Link(_broker(host, given), f"retinagate-monitor-{secrets.token_hex(4)}")
     overview = Overview(link)
     logging.disable(logging.WARNING)  # the view itself says when the broker is away
@@ -44,8 +45,10 @@ def watch_broker(host: str | None, given: Mapping[str, object], once: bool, as_j
             _show_once(overview)
         else:
             _show_live(overview, link)
+        doors = overview.doors()
+        return bool(doors) and not any(door.needs_attention for door in doors)
     except KeyboardInterrupt:
-        pass
+        return False
     finally:
         link.stop()
 

@@ -45,6 +45,11 @@ def current_config() -> "Config":
     return load_config(global_options.config)
 
 
+class Switch(StrEnum):
+    ON = "on"
+    OFF = "off"
+
+
 def one_of(choices: type[StrEnum]) -> Callable[[str], StrEnum]:
     """A parser for a word in any letter case. Typer's own puts pydantic's jargon before its complaint."""
 
@@ -55,6 +60,9 @@ def one_of(choices: type[StrEnum]) -> Callable[[str], StrEnum]:
             raise typer.BadParameter(f"{text!r} is not one of {', '.join(choices)}.") from None
 
     return parse
+
+
+OnOrOff = Annotated[Switch, typer.Argument(parser=one_of(Switch), metavar="on|off")]
 
 
 def given_limits(**limits: str | None) -> dict[str, str]:

@@ -18,6 +18,8 @@ from retinagate.errors import RetinagateError, UsageError
 
 app = typer.Typer()
 
+STATUS_WAIT = 20.0  # s; a daemon that hangs must fail a check, and not hang it too
+
 
 @app.command()
 def init(
@@ -81,10 +83,28 @@ def run() -> None:
 
 
 @app.command()
-def status(as_json: Json = False) -> None:
+def status(
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 4 unless the door works and has no problem.")
+    ] = False,
+    prometheus: Annotated[bool, typer.Option("--prometheus", help="Print metrics for Prometheus.")] = False,
+    as_json: Json = False,
+) -> None:
     """Show the door's health and counters."""
-    result = ask("health.status")
-    report(result, as_json, fields(_in_words(result)) + [f"Problem: {each}" for each in result["problems"]])
+    if prometheus:
+        if check or as_json:
+            raise UsageError("--prometheus goes with neither --check nor --json.")
+        sys.stdout.write(ask("health.metrics", patience=STATUS_WAIT))
+        return
+    result = ask("health.status", patience=STATUS_WAIT)
+    if not check:
+        report(
+            result, as_json, fields(_in_words(result)) + [f"Problem: {each}" for each in result["problems"]]
+        )
+        return
+    concerns = " ".join(each["text"] for each in result["concerns"])
+    report(result, as_json, f"{result['device_id']}: {concerns or 'The door works and has no problem.'}")
+    raise typer.Exit(RetinagateError.exit_status if concerns else 0)
 
 
 def _in_words(status: dict[str, Any]) -> dict[str, object]:
@@ -94,7 +114,7 @@ def _in_words(status: dict[str, Any]) -> dict[str, object]:
         "Device": status["device_id"],
         "Daemon": status["state"] + ("" if uptime is None else f" for {_duration(uptime)}"),
         "Mode": status["mode"],
-        "Lockdown": "ON" if status["lockdown"] else "off",
+        "Lockdown": _lockdown(status),
         "Lockout": f"{wait} s, after failed attempts" if wait else None,
         "Door": status["door"],
         "Camera": camera["state"] + (f", {camera['fps']} frames/s" if camera["fps"] else ""),
@@ -112,6 +132,12 @@ def _in_words(status: dict[str, Any]) -> dict[str, object]:
         "Versions": ", ".join(f"{name} {version}" for name, version in status["versions"].items()),
     }
     return {label: value for label, value in lines.items() if value is not None}
+
+
+def _lockdown(status: dict[str, Any]) -> str:
+    if status["site"] and status["site"]["lockdown"]:
+        return "ON, in the whole site"
+    return "ON" if status["lockdown"] else "off"
 
 
 def _duration(seconds: int) -> str:

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from retinagate.cli.connection import ask
-from retinagate.cli.options import Json, PassphraseFile, Yes, confirm, read_passphrase
+from retinagate.cli.options import Json, OnOrOff, PassphraseFile, Switch, Yes, confirm, read_passphrase
 from retinagate.cli.output import fields, report, table
+from retinagate.errors import RetinagateError
 from retinagate.storage.files import open_for_reading, private_file
 
 app = typer.Typer(name="site", help="Enrol once for many doors.", no_args_is_help=True)
@@ -63,7 +64,10 @@ def join(file: Path, passphrase_file: PassphraseFile = None, yes: Yes = False, a
         )
         with open_for_reading(file) as invitation:
             result = ask("site.join", files=[invitation], passphrase=passphrase, erase=True)
-    text = f"Joined the site of {result['station']}. Its people arrive while both daemons run."
+    text = (
+        f"Took the invitation of {result['station']}. The door admits nobody until that station has let it in, "
+        "which needs both daemons to run. `site status` shows when it has."
+    )
     report(result, as_json, text)
 
 
@@ -96,6 +100,21 @@ def resume(yes: Yes = False, as_json: Json = False) -> None:
     report({"state": "current"}, as_json, "The station admits people and accepts changes again.")
 
 
+@app.command()
+def lockdown(switch: OnOrOff, as_json: Json = False) -> None:
+    """At the station: deny everyone at every door, or lift that. Exits with 4 unless every door confirms."""
+    result = ask("site.lockdown", on=switch is Switch.ON)
+    state = "The site is locked down" if result["lockdown"] else "The site's lockdown is off"
+    late = ", ".join(result["unconfirmed"])
+    lines = [
+        f"{state}, but this is not confirmed by {late}." if late else f"{state}. Every door has confirmed."
+    ]
+    if not result["lockdown"] and result["own_lockdowns"]:
+        lines.append(f"Still in a lockdown of their own: {', '.join(result['own_lockdowns'])}.")
+    report(result, as_json, lines)
+    raise typer.Exit(RetinagateError.exit_status if late else 0)
+
+
 @app.command("set")
 def set_cut_off(
     cut_off_days: Annotated[
@@ -115,6 +134,8 @@ def status(as_json: Json = False) -> None:
     result = ask("site.status")
     if result.get("conflicts"):
         result["in_conflict"] = ask("site.in_conflict")
+    if result["role"] == "station":
+        result["overview"] = ask("site.doors")[1:]
     report(result, as_json, _describe(result) if result["role"] else "This box is in no site.")
 
 
@@ -131,6 +152,7 @@ def _describe(site: dict[str, Any]) -> list[str]:
             "Station": site["station"],
             "State": _STATES.get(site["state"], site["state"]).format_map(site),
             "People": f"{site['people']} ({site['missing']} to come)" if site["missing"] else site["people"],
+            "Lockdown": "ON, in the whole site" if site["lockdown"] else "off",
             "Cut-off": f"after {site['cut_off_days']} days without the list",
             "Broker": problem or ("connected" if site["connected"] else "not connected"),
         }
@@ -141,6 +163,13 @@ def _describe(site: dict[str, Any]) -> list[str]:
     ]
     if doors:
         lines += ["", *table(("DOOR", "STATE", "LINK", "RECORDS TO FETCH"), doors)]
+    concerns = [
+        f"{door['device_id']}: {each['text']} To mend: {each['remedy']}"
+        for door in site.get("overview", ())
+        for each in door["concerns"]
+        if each["code"] != "site_lockdown"
+    ]
+    lines += ["", *concerns] if concerns else []
     if people := site.get("in_conflict"):
         rows = [(each["name"], each["id"], each["consent"], _causes(each["causes"])) for each in people]
         lines += [

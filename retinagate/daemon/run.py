@@ -85,7 +85,10 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
         from retinagate.hardware.gpio.lines import DoorLines  # gpiod is for Linux boxes with a relay only
 
         lines = DoorLines(config.door, on_door_event)
-    broker = Reporter(config.mqtt, config.device_id, store.audit) if config.mqtt else None
+    contact = bool(config.door and config.door.contact)
+    broker = (
+        Reporter(config.mqtt, config.device_id, store.audit, has_contact=contact) if config.mqtt else None
+    )
     return Devices(SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker)
 
 

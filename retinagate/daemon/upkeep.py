@@ -6,16 +6,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from retinagate.access.concern import Concern
 from retinagate.control.calls.health import current_status
 from retinagate.control.service import Service
 from retinagate.door.loop import DoorLoop
 from retinagate.hardware.clock import Timer
+from retinagate.site.wire.report import DoorHealth
 from retinagate.storage.errors import StoreError
 
 ROUND = 0.5  # s
 HEARTBEAT = 10.0  # s between statuses when nothing changes
 MAINTENANCE = 60.0  # s
-NEWS = ("state", "problems", "lockdown", "door", "people", "counts", "clock_trusted", "last_backup", "site")
+NEWS = ("state", "concerns", "lockdown", "door", "people", "counts", "clock_trusted", "last_backup", "site")
 
 
 class StatusPublisher:
@@ -29,6 +31,10 @@ class StatusPublisher:
     def step(self) -> None:
         self._wake.clear()
         status = current_status(self._service)
+        concerns = tuple(Concern(**each) for each in status["concerns"])
+        self._service.site.health = DoorHealth(
+            status["lockdown"], status["door"], status["camera"]["state"], concerns
+        )
         news = [status["camera"]["state"], status["audit_backlog"] > 0, *(status[key] for key in NEWS)]
         if news != self._news or self._heartbeat.due():
             self._news = news

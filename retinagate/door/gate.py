@@ -76,9 +76,14 @@ class Gate:
         self._unsaved_lockdown: tuple[str, datetime] | None = None  # by whom and when
         self.display = Display(lines.show if lines else lambda signal: None)
         self.tally = Tally()
+        store.on_site_lockdown.append(self._end_pulse)
 
     @property
     def lockdown(self) -> bool:
+        return self.own_lockdown or self._store.site_lockdown
+
+    @property
+    def own_lockdown(self) -> bool:
         return self._unsaved_lockdown is not None or self._store.lockdown
 
     def door_state(self) -> DoorState:
@@ -140,9 +145,7 @@ class Gate:
                 self._store.set_lockdown(False, actor)
                 return
             self._unsaved_lockdown = actor, datetime.now(UTC)
-            if self._lines:
-                with suppress(RetinagateError):  # a relay that fails is released
-                    self._lines.lock()
+            self._end_pulse()
             try:
                 self._save_lockdown()
             except StoreError as error:
@@ -154,6 +157,11 @@ class Gate:
             self._save_lockdown()
             self._lockout = self._lockout.at(time.monotonic())
             self._store.set_failures(self._lockout.failures)
+
+    def _end_pulse(self) -> None:
+        if self._lines:
+            with suppress(RetinagateError):  # a relay that fails is released
+                self._lines.lock()
 
     def _save_lockdown(self) -> None:
         if self._unsaved_lockdown:

@@ -59,7 +59,7 @@ class DoorView(BaseModel):
     @property
     def needs_attention(self) -> bool:
         behind = self.site is not None and self.site.state in ("behind", "left")
-        shut = self.status.lockdown or self.status.wait_seconds > 0
+        shut = self.status.lockdown or self.status.wait_seconds > 0 or self.status.camera.state == "ended"
         return behind or shut or not self.online or bool(self.status.problems)
 
 

@@ -18,7 +18,10 @@ MAX_DECISION_DELAY = 1.0  # s from a decision to its sending; later, it is only 
 
 
 class Reporter:
-    def __init__(self, config: MqttConfig, device_id: str, audit: AuditFeed) -> None:
+    def __init__(
+        self, config: MqttConfig, device_id: str, audit: AuditFeed, *, has_contact: bool = False
+    ) -> None:
+        self._has_contact = has_contact
         self._config = config
         self._device_id = device_id
         self._topic = partial(topic, device_id)
@@ -91,7 +94,10 @@ class Reporter:
             if self._stopping:
                 return
             if self._config.discovery:
-                self.link.publish(place, encode(discovery(self._device_id)), retain=True)
+                for message in discovery(
+                    self._device_id, self._config.requests, has_contact=self._has_contact
+                ):
+                    self.link.publish(place, encode(message), retain=True)
             if self._status:
                 self.link.publish(self._topic("status"), self._status, retain=True)
             self.link.publish(self._offline.topic, b"online", retain=True)

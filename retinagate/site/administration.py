@@ -75,11 +75,15 @@ def erased_by_joining(store: Store, invitation: DoorRole) -> int:
         raise UsageError("this box is the station of a site, and cannot join one")
     same_site = role is not None and role.public_key == invitation.public_key
     if invitation.name in SPENT.read(store) or (role and same_site and _is_outdated(store, role, invitation)):
-        raise UsageError(
-            "this invitation ended when the door was expelled, so nothing was changed; "
-            f"`site invite` at {invitation.station} writes one that holds"
-        )
+        raise spent(invitation)
     return 0 if same_site else len(store.people)
+
+
+def spent(invitation: DoorRole) -> UsageError:
+    return UsageError(
+        "this invitation ended when the door was expelled, so nothing was changed; "
+        f"`site invite` at {invitation.station} writes one that holds"
+    )
 
 
 def _is_outdated(store: Store, role: DoorRole, invitation: DoorRole) -> bool:
@@ -107,6 +111,7 @@ def leave(store: Store, actor: str | None = None) -> DoorRole:
             raise UsageError("this box is not a door of a site")
         remove_everyone(store, actor)
         forget_roster(store)
+        store.set_site_lockdown(False, actor)
         _note(store, None, "left", actor)
     return role
 

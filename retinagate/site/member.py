@@ -1,15 +1,18 @@
 """Runs the box's part in a site, if it has one, and starts afresh when that part changes."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from retinagate.config.schema import Config
 from retinagate.site.follower.status import stored_door_status
-from retinagate.site.state import READ_AT, DoorRole, is_in_service, load_role
+from retinagate.site.state import READ_AT, DoorRole, StationRole, is_in_service, load_role, require_station
 from retinagate.site.station import conflicts
+from retinagate.site.station.overview import describe_doors
 from retinagate.site.station.progress import Progress
+from retinagate.site.wire.report import DoorHealth
 from retinagate.storage.errors import StoreError
 from retinagate.storage.store import Store
 
@@ -23,6 +26,8 @@ class SiteMember:
     def __init__(self, store: Store, config: Config) -> None:
         self._store, self._config = store, config
         self._peer: Peer | None = None
+        self._progress: Progress | None = None  # of a running station
+        self.health: DoorHealth | None = None  # what a door tells its station
         self._pauses: list[None] = []  # one for each command that waits or works
         self._running = threading.Lock()  # held while a peer may write to the store
         store.people.watch(self._wake)
@@ -62,9 +67,26 @@ class SiteMember:
             "people": len(store.people),
             "connected": bool(peer and peer.link.connected),
             "problem": NO_BROKER if config.mqtt is None else peer and peer.problem,
+            "lockdown": store.site_lockdown,
             "conflicts": len(conflicts.held(store)),
             **sync,
         }
+
+    def doors(self) -> list[dict[str, Any]]:
+        """The other doors, if this is their station."""
+        role = load_role(self._store)
+        if not isinstance(role, StationRole):
+            return []
+        return describe_doors(self._store, role, self._progress or Progress(self._store))
+
+    def await_confirmation(self, seconds: float) -> dict[str, str]:
+        """At a station: the doors that lack a revocation after that time. None waits for one that is away."""
+        deadline, progress = time.monotonic() + seconds, self._progress or Progress(self._store)
+        while "no_answer" in (doors := progress.unconfirmed(require_station(self._store))).values():
+            if time.monotonic() >= deadline:
+                break
+            time.sleep(0.02)
+        return doors
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
@@ -73,7 +95,7 @@ class SiteMember:
                 if peer := self._make_peer():
                     self._peer = peer
                     peer.run(lambda: stopping.is_set() or bool(self._pauses))
-                    self._peer = None
+                    self._peer = self._progress = None
             stopping.wait(0.2)
 
     def _start_the_cut_off(self) -> None:
@@ -92,8 +114,11 @@ class SiteMember:
 
         if isinstance(role, DoorRole):
             # Under another device_id it may be a copy, which would push the real door off the broker.
-            return Follower(store, role, config.mqtt) if role.device_id == config.device_id else None
-        return Station(store, role, config.mqtt, config.device_id)
+            is_itself = role.device_id == config.device_id
+            return Follower(store, role, config.mqtt, lambda: self.health) if is_itself else None
+        station = Station(store, role, config.mqtt, config.device_id)
+        self._progress = station.progress
+        return station
 
     def _wake(self, *_: object) -> None:
         if peer := self._peer:

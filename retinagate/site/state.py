@@ -63,6 +63,8 @@ CONFLICTS = Document[dict[str, list[str]]]("site conflicts", dict)  # the causes
 UNCHECKED = Document[dict[str, Any]]("site unchecked", dict)  # its keys: ids that a merge brought
 COMPARED = Document[list[int]]("site compared", list)  # the versions that those were enrolled beside
 PROGRESS = Document[dict[str, list[Any]]]("site progress", dict)  # each door's last report, by invitation
+CONFIRMED = Document[dict[str, list[Any]]]("site confirmed", dict)  # the holds that each door has, likewise
+COLLECTED = Document[dict[str, dict[str, Any]]]("site collected", dict)  # how far each door's trail was read
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ class AuditTrail:
         if last is not None:
             query = f"SELECT sequence FROM audit WHERE {condition} ORDER BY sequence DESC LIMIT 1 OFFSET ?"
             after = max(after, self._database.value(query, *filters.values(), min(last, 2**62)) or 0)
-        return map(self._record, self.chain.rows(after, condition, *filters.values()))
+        return map(self.record_of, self.chain.rows(after, condition, *filters.values()))
 
     def carry_over(self, old: "AuditTrail") -> None:
         """Append what another trail has and this one lacks. If it continues this one, the numbers stay."""
@@ -158,7 +158,7 @@ class AuditTrail:
         for callback in self._watchers:
             self._database.after_commit(callback)
 
-    def _record(self, row: Any) -> Record:
+    def record_of(self, row: Any) -> Record:
         if not self.chain.is_authentic(row):
             return Record(row[0], datetime.fromtimestamp(0, UTC), Event(Kind.DAMAGE, reason="altered_record"))
         sequence, written, _, count, kind, outcome, *fields, _ = row

@@ -22,6 +22,7 @@ from retinagate.storage.store import Store, drafting
 
 _KIND = "backup"
 _TABLES = tuple(table for table in schema.TABLES if table != "keys")  # the new box wraps the secret anew
+_FORMAT_WITH_COLLECTED = 2  # the first release would take that table for damage
 _FRAME_BYTES = 2**20
 _ROWS_AT_ONCE = 64
 
@@ -49,13 +50,13 @@ def write_backup(
         summary = Summary(
             time=iso(now),
             device_id=device_id,
-            store_format=schema.FORMAT,
+            store_format=_FORMAT_WITH_COLLECTED if snapshot.collected.counts() else schema.FORMAT,
             people=len(snapshot.people),
             admits=admitted(snapshot, now),
             damaged=len(damaged),
-            lockdown=snapshot.lockdown,
+            lockdown=snapshot.lockdown or snapshot.site_lockdown,
             in_site=bool(snapshot.ledger.get("site")),
-            audit_problem=snapshot.audit.verify().problem,
+            audit_problem=snapshot.audit_problem(),
         )
         write_frames(file, _KIND, passphrase, _frames(snapshot, summary, config))
     return summary
@@ -70,6 +71,8 @@ def admitted(store: Store, now: datetime) -> list[str]:
 def _frames(snapshot: Store, summary: Summary, config: str | None) -> Iterator[bytes]:
     yield pack([encode(asdict(summary) | {"config": config}), snapshot.secret])
     for table in _TABLES:
+        if table == "collected" and not snapshot.collected.counts():
+            continue
         query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
         last, columns, blobs, size = -(2**63), [], [], 0
         while rows := snapshot.database.rows(query, last):
@@ -91,7 +94,7 @@ class Backup:
         self._frames = read_frames(file, _KIND, passphrase)
         try:
             fields, self._secret = unpack(next(self._frames))
-            if json.loads(fields)["store_format"] > schema.FORMAT:
+            if json.loads(fields)["store_format"] > _FORMAT_WITH_COLLECTED:
                 raise UnreadableFile("this backup is from a newer version of retinagate; upgrade to read it")
             self.summary = TypeAdapter(Summary).validate_json(fields, strict=True)
             self.config: str | None = TypeAdapter(str | None).validate_python(
@@ -115,7 +118,7 @@ class Backup:
         ):
             self._fill(database)
             store = Store(database, self._secret)
-            problem = store.audit.verify().problem
+            problem = store.audit_problem()
             return replace(self.summary, damaged=len(store.people.check()), audit_problem=problem)
 
     def restore(
@@ -130,6 +133,7 @@ class Backup:
                 store.ledger.set("last_backup", self.summary.time)
                 if replaced is not None:
                     store.audit.carry_over(replaced.audit)
+                    store.collected.carry_over(replaced.collected)
                 store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
                 prepare(store)
             if replaced is not None:

@@ -35,6 +35,17 @@ class Chain:
         return self._end("audit_head")[0]
 
     @property
+    def mark(self) -> tuple[int, str]:
+        """The head with its MAC, which together name the whole chain."""
+        sequence, mac = self._end("audit_head")
+        return sequence, mac.hex()
+
+    @staticmethod
+    def links(row: Sequence[Any]) -> tuple[str, str]:
+        """The MAC of the row before, and its own."""
+        return row[-1][:_MAC_BYTES].hex(), row[-1][_MAC_BYTES:].hex()
+
+    @property
     def anchor(self) -> int:
         """The last sequence number that was pruned."""
         return self._end("audit_anchor")[0]

@@ -85,6 +85,11 @@ class Database:
                 f"this one reads format {schema.FORMAT}. Upgrade retinagate"
             )
 
+    def add_what_is_new(self) -> None:
+        with self.transaction():
+            for statement in schema.ADDITIONS:
+                self.execute(statement)
+
     def rows(self, statement: str, *parameters: object) -> list[Any]:
         with self.lock:
             try:

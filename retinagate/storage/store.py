@@ -1,6 +1,6 @@
 """The store: everything that a box keeps, in one encrypted SQLite file that one process holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +12,7 @@ from retinagate.config.schema import RetentionConfig
 from retinagate.errors import UsageError
 from retinagate.storage import keys
 from retinagate.storage.audit import AuditTrail
+from retinagate.storage.collected import CollectedTrails
 from retinagate.storage.database import Database, hold_folder, remove_database
 from retinagate.storage.directory import Directory
 from retinagate.storage.errors import DamagedStore, StoreError, StoreUnwritable
@@ -40,6 +41,8 @@ class Store:
         self.audit = AuditTrail(database, self.ledger, directory, derive(secret, "audit"))
         self.people = People(database, self.ledger, directory, sealer, self.audit, self._seen)
         self.health = StoreHealth(self.ledger, self.audit)
+        self.collected = CollectedTrails(database, self.ledger, derive(secret, "collected"))
+        self.on_site_lockdown: list[Callable[[], object]] = []
         self._maintained: float | None = None
         self._resources = ExitStack()
 
@@ -73,6 +76,7 @@ class Store:
             with suppress(StoreUnwritable, OSError):  # left for the next start
                 remove_database(state_dir / DRAFT_NAME)
                 store.confirm_key(key)
+                database.add_what_is_new()
             database.scrub()
             store._resources = resources.pop_all()
             return store
@@ -122,6 +126,11 @@ class Store:
             for picture in pictures:
                 self._seen.add(picture)
 
+    def audit_problem(self) -> str | None:
+        """The first that is found in the box's own trail, or in its copies of its doors'."""
+        collected = (self.collected.verify(door).problem for door in self.collected.counts())
+        return self.audit.verify().problem or next(filter(None, collected), None)
+
     def has_seen(self, picture: bytes) -> bool:
         return picture in self._seen
 
@@ -140,6 +149,21 @@ class Store:
         with self.transaction():
             self.ledger.set("lockdown", on)
             self.audit.append(Event(Kind.LOCKDOWN, reason="on" if on else "off", actor=actor), at)
+
+    @property
+    def site_lockdown(self) -> bool:
+        """Apart from the box's own, so that lifting one never lifts the other."""
+        return bool(self.ledger.get("site_lockdown"))
+
+    def set_site_lockdown(self, on: bool, actor: str | None) -> None:
+        with self.transaction():
+            if on != self.site_lockdown:
+                self.ledger.set("site_lockdown", on)
+                self.audit.append(
+                    Event(Kind.LOCKDOWN, reason="on" if on else "off", actor=actor, detail="site")
+                )
+                for callback in self.on_site_lockdown if on else ():
+                    self.database.after_commit(callback)
 
     @property
     def failures(self) -> int:
@@ -189,7 +213,8 @@ class Store:
             # was once ahead must not discredit the right one for ever.
             if now.trusted:
                 self.ledger.set("latest_time", iso(now.wall))
-        more = self.audit.chain.prune(retention.audit_records, running_time - retention.audit_days * DAY)
+        limits = retention.audit_records, running_time - retention.audit_days * DAY
+        more = self.audit.chain.prune(*limits) | self.collected.prune(*limits)
         if now.trusted and self.people.is_writer:
             more |= self._erase_long_expired(now.wall, running_time, retention.expired_days * DAY)
         return more

@@ -90,7 +90,7 @@ def test_refusals_name_their_cause_and_keep_the_store_that_is_there(store, state
         (content + b"\n", PHRASE, "follows its end"),
         (reframed([pack([encode(summary | {"admits": 7}), KEY])]), PHRASE, "damaged"),
         (newer, PHRASE, "newer version"),
-        (reframed([pack([encode({"store_format": 2}), KEY])]), PHRASE, "newer version"),
+        (reframed([pack([encode({"store_format": 3}), KEY])]), PHRASE, "newer version"),
     ]:
         with pytest.raises(UnreadableFile, match=cause):
             restore(bad, state, phrase)

@@ -21,9 +21,15 @@ def open_once(service: Service, caller: Caller) -> dict[str, str]:
 
 
 @call()
-def lockdown(service: Service, caller: Caller, on: bool) -> dict[str, bool]:
+def lockdown(service: Service, caller: Caller, on: bool) -> dict[str, Any]:
+    """At this box only. `lockdown` stays true while the whole site is locked down."""
     service.gate.set_lockdown(on, caller.actor)
-    return {"lockdown": on}
+    site = service.site.status()
+    return {
+        "lockdown": service.gate.lockdown,
+        "site_lockdown": service.store.site_lockdown,
+        "station": site and site["station"],
+    }
 
 
 @call()

@@ -4,11 +4,13 @@ import json
 import math
 import shutil
 import time
+from dataclasses import asdict
 from functools import cache
 from importlib import metadata, resources
 from typing import Any
 
 from retinagate.access.clock import iso
+from retinagate.control import concerns
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.storage import schema
@@ -17,22 +19,18 @@ LOW_DISK = 50 * 10**6  # bytes
 ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
 UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
 NO_BACKUP = "People are enrolled, but there is no backup yet. Run `retinagate backup`."
-SITE_TROUBLE = {
-    "joining": "The door admits nobody until it has heard from its station.",
-    "expelled": "The door was expelled from its site, and admits nobody.",
-    "renamed": "The door joined its site under another device_id, and admits nobody. See `site status`.",
-    "stuck": "The door could not take the site's newest list, and admits nobody. See `site status`.",
-    "cut_off": "The door has run too long without the site's list, and admits nobody. Check the broker.",
-    "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
-}
-UNREAD_LIST = 1800  # s without reading the site's list, after which a door warns
-CUT_OFF_SOON = "The door has not read the site's list for over 30 minutes, so it may miss a revocation."
-CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
 
 
 @call()
 def status(service: Service, caller: Caller) -> dict[str, Any]:
     return current_status(service)
+
+
+@call()
+def metrics(service: Service, caller: Caller) -> str:
+    from retinagate.control.metrics import exposition  # the status itself stays light
+
+    return exposition(current_status(service), service.site.doors())
 
 
 @call()
@@ -47,7 +45,7 @@ def check_store(service: Service, caller: Caller) -> dict[str, Any]:
         "ambiguous_schedules": {
             each.name: each.schedule.week for each in people.all() if each.schedule and each.schedule.doubt
         },
-        "audit_problem": store.audit.verify().problem,
+        "audit_problem": store.audit_problem(),
         "clock_trusted": service.now().trusted,
         "site": service.site.status(),
     }
@@ -61,27 +59,28 @@ def current_status(service: Service) -> dict[str, Any]:
     camera = devices.camera.camera.health() if devices and is_up else None
     free = shutil.disk_usage(service.config.state_dir).free
     dirty, damaged = bool(devices and devices.lens.dirty), len(store.people.damaged)
-    problems = [
-        camera and camera.problem,
-        store.health.problem and "The store cannot be written, so nobody is let in. Check the disk.",
-        lines and ALARMS.get(lines.alarm or ""),
-        damaged and f"Damaged records: {damaged}. `users list` names them.",
-        dirty and "The lens looks dirty. Clean it.",
-        free < LOW_DISK and "The disk is nearly full.",
-        not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
-        broker and broker.problem,
-        not backup and len(store.people) and store.people.is_writer and NO_BACKUP,  # a door has its station
-        site and site["problem"],
-        site and SITE_TROUBLE.get(site["state"]),
-        site and site["state"] == "behind" and site.get("unread_seconds", 0) > UNREAD_LIST and CUT_OFF_SOON,
-        site and site["conflicts"] and CONFLICTS.format(site["conflicts"]),
-    ]
-    return {
+    problems = concerns.problems(
+        {
+            "camera": camera and camera.problem,
+            "store": store.health.problem
+            and "The store cannot be written, so nobody is let in. Check the disk.",
+            "door_alarm": lines and ALARMS.get(lines.alarm or ""),
+            "damaged_records": damaged and f"Damaged records: {damaged}. `users list` names them.",
+            "lens": dirty and "The lens looks dirty. Clean it.",
+            "disk": free < LOW_DISK and "The disk is nearly full.",
+            "clock": not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
+            "broker": broker and broker.problem,
+            # A door's people are in its station's backup.
+            "no_backup": not backup and len(store.people) and store.people.is_writer and NO_BACKUP,
+            **(concerns.of_site(site) if site else {}),
+        }
+    )
+    status: dict[str, Any] = {
         "device_id": service.config.device_id,
         "time": iso(now.wall),
         "state": service.lifecycle.state,
         "uptime_seconds": round(now.monotonic - service.lifecycle.started) if is_up else None,
-        "problems": list(dict.fromkeys(filter(None, problems))),  # both links may have the same one
+        "problems": [each.text for each in problems],
         "mode": service.config.access.mode,
         "lockdown": gate.lockdown,
         "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the lockout is over
@@ -100,6 +99,8 @@ def current_status(service: Service) -> dict[str, Any]:
         "versions": _versions(),
         "site": site,
     }
+    standstills = concerns.standstills(status, gate.own_lockdown)
+    return status | {"concerns": [asdict(each) for each in [*standstills, *problems]]}
 
 
 @cache

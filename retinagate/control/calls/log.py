@@ -1,5 +1,6 @@
 """Reading and checking the audit trail."""
 
+import re
 from itertools import islice
 from typing import Annotated, Any
 
@@ -10,8 +11,8 @@ from retinagate.access.clock import parse_time
 from retinagate.access.decision import Outcome
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
-
-PAGE = 5000  # records to a call, which bounds the daemon's memory
+from retinagate.errors import UsageError
+from retinagate.storage.history import PAGE, History, Search
 
 
 @call()
@@ -36,10 +37,85 @@ def read(
         last=last,
     )
     page = [record.to_json() for record in islice(records, PAGE)]
-    return {"records": page, "more": len(page) == PAGE}
+    return {"records": page, "more": len(page) == PAGE, "has_doors": bool(service.store.collected.counts())}
+
+
+@call()
+def history(
+    service: Service,
+    caller: Caller,
+    door: str | None = None,
+    user: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    outcome: Outcome | None = None,
+    kind: Kind | None = None,
+    newest_first: bool = True,
+    limit: Annotated[int, Field(ge=1, le=PAGE)] = 100,
+    cursor: str | None = None,
+) -> dict[str, Any]:
+    """One page of every door's records, by time. For the next, pass `next` as the cursor.
+
+    `incomplete` says of each door asked for why it may have records that are not here.
+    """
+    history, site_doors = History(service.store, service.config.device_id), service.site.doors()
+    doors = sorted({*history.doors(), *(each["device_id"] for each in site_doors)})
+    if door is not None and door not in doors:
+        site = service.site.status()
+        elsewhere = (
+            f" The station, {site['station']}, has them all." if site and site["role"] == "door" else ""
+        )
+        raise UsageError(f"This box has no history of {door!r}, only of {', '.join(doors)}.{elsewhere}")
+    search = Search(
+        door,
+        None if user is None else service.store.people.require(user),
+        None if since is None else parse_time(since),
+        None if until is None else parse_time(until, end_of_day=True),
+        outcome,
+        kind,
+        newest_first,
+    )
+    records, past = history.page(search, limit, None if cursor is None else _place(cursor))
+    return {
+        "records": records,
+        "next": past and " ".join(map(str, past)),
+        "doors": doors,
+        "incomplete": incomplete([each for each in site_doors if door in (None, each["device_id"])]),
+    }
 
 
 @call()
 def verify(service: Service, caller: Caller) -> dict[str, Any]:
-    report = service.store.audit.verify()
-    return {"intact": report.intact, "records": report.records, "problem": report.problem}
+    """`doors` has the station's copies of its doors' trails."""
+    store = service.store
+    own, doors = (
+        store.audit.verify(),
+        {door: store.collected.verify(door) for door in store.collected.counts()},
+    )
+    problem = next((each.problem for each in (own, *doors.values()) if each.problem), None)
+    return {
+        "intact": problem is None,
+        "records": own.records,
+        "problem": problem,
+        "doors": {door: report.records for door, report in doors.items()},
+    }
+
+
+def incomplete(doors: list[dict[str, Any]]) -> dict[str, str]:
+    causes = {}
+    for door in doors:
+        if door["state"] in ("invited", "left"):
+            continue
+        if not door["online"]:
+            causes[door["device_id"]] = "the station does not hear it just now"
+        elif door["uncollected"] is None:
+            causes[door["device_id"]] = "it runs a version that sends no history"
+        elif door["uncollected"]:
+            causes[door["device_id"]] = f"records still to collect: {door['uncollected']:,}"
+    return causes
+
+
+def _place(cursor: str) -> tuple[str, str, int]:
+    if not (parts := re.fullmatch(r"([ -~]*) ([!-~]+) ([0-9]{1,18})", cursor)):
+        raise UsageError("The cursor is not one that an earlier page gave.")
+    return parts[1], parts[2], int(parts[3])

@@ -3,7 +3,7 @@
 import json
 import secrets
 import time
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
@@ -17,13 +17,15 @@ from retinagate.mqtt.link import Link
 from retinagate.site import replica
 from retinagate.site.follower.lists import HeldLists
 from retinagate.site.follower.status import door_status
+from retinagate.site.follower.trail import batch_for
 from retinagate.site.peer import Peer
 from retinagate.site.state import ACTOR, OWN_HOLDS, READ_AT, SPENT, UNSTORED, UNVOUCHED, DoorRole, save_role
 from retinagate.site.wire.position import covers
 from retinagate.site.wire.record import record_as_signed, seal_record
-from retinagate.site.wire.report import DoorReport, open_holds
+from retinagate.site.wire.report import DoorHealth, DoorReport, open_holds
 from retinagate.site.wire.roster import Roster
 from retinagate.site.wire.signing import NewerFormat
+from retinagate.site.wire.trail import TrailRequest
 from retinagate.storage.errors import DamagedRecord, StoreError
 from retinagate.storage.holds import Holds
 from retinagate.storage.store import Store
@@ -44,13 +46,32 @@ def announce_leaving(role: DoorRole, mqtt: MqttConfig) -> bool:
     return False
 
 
+def is_expelled(invitation: DoorRole, mqtt: MqttConfig) -> bool:
+    """By the list that the broker retains. False if there is none to read."""
+    connection = Connection(mqtt, f"retinagate-{invitation.device_id}-join")
+    with suppress(RetinagateError, ValueError), closing(connection):
+        connection.open()
+        signed = connection.retained(invitation.identity.topics.roster, CONNECT_TIMEOUT)
+        return Roster.read(invitation.identity, signed or b"").expels(
+            invitation.device_id, invitation.invitation
+        )
+    return False
+
+
 class Follower(Peer):
-    def __init__(self, store: Store, role: DoorRole, mqtt: MqttConfig) -> None:
+    def __init__(
+        self,
+        store: Store,
+        role: DoorRole,
+        mqtt: MqttConfig,
+        health: Callable[[], DoorHealth | None] = lambda: None,
+    ) -> None:
         self._presence = role.identity.topics.door(role.device_id, "availability")
         will = Message(self._presence, b"offline", retained=True)
         super().__init__(store, Link(mqtt, f"retinagate-{role.device_id}-site", will), role.identity)
         self._role, self._key = role, bytes.fromhex(role.door_key)
         self._lists = HeldLists(store, role)
+        self._health = health
         self._own_offers: list[Holds] = []
         self._answered = False  # the offers include the station's answer to the nonce
         self._newer_format = False
@@ -68,6 +89,7 @@ class Follower(Peer):
         self.listen(self.topics.answer(role.device_id), self._on_answer)
         self.listen(self.topics.station("call"), self._on_call)
         self.listen(self.topics.own_holds(role.device_id), self._on_own_holds)
+        self.listen(self.topics.trail_request(role.device_id), self._on_trail_request)
 
     @property
     def problem(self) -> str | None:
@@ -156,6 +178,10 @@ class Follower(Peer):
     def _on_own_holds(self, message: Message) -> None:
         self._own_offers.append(open_holds(message.payload, self._key))
 
+    def _on_trail_request(self, message: Message) -> None:
+        request = TrailRequest.open(message.payload, self._key)
+        self._send("trail", batch_for(self.store, request).seal(self._key))
+
     def _on_call(self, message: Message) -> None:
         call = json.loads(self.identity.verify("call", message.payload))
         if call["nonce"] != self._echo:  # before the echo, which tells the station that it has all
@@ -232,18 +258,21 @@ class Follower(Peer):
 
     def _report(self) -> DoorReport:
         lists, own = self._lists, Holds.from_json(OWN_HOLDS.read(self.store))
-        if not self._is_vouched_for:
-            return DoorReport((), 0, self._echo, self._nonce, own=own)
-        return DoorReport(
-            lists.position, len(self.fetcher.wanted), self._echo, fingerprint=lists.fingerprint, own=own
+        report = DoorReport(
+            (), 0, self._echo, own=own, trail=self.store.audit.chain.mark, health=self._health()
         )
+        if not self._is_vouched_for:
+            return replace(report, nonce=self._nonce)
+        missing = len(self.fetcher.wanted)
+        return replace(report, position=lists.position, missing=missing, fingerprint=lists.fingerprint)
 
     def _keep_station_informed(self) -> None:
         report, last = self._report(), self._reported
         if (
             last is None
-            or replace(last, missing=report.missing) != report
-            or (last.missing != report.missing and (not report.missing or self._progress.due()))
+            or replace(last, missing=report.missing, trail=report.trail) != report
+            or (last.missing and not report.missing)
+            or (last != report and self._progress.due())
             or (self._knock if report.nonce else self._heartbeat).due()
         ):
             self._send("report", report.seal(self._key), retain=True)

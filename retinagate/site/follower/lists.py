@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import reduce
 
 from retinagate.site import replica
-from retinagate.site.state import DoorRole, load_rosters
-from retinagate.site.wire.history import Standing
+from retinagate.site.state import ACTOR, DoorRole, load_rosters
+from retinagate.site.wire.history import EVERYONE, Standing
 from retinagate.site.wire.position import Position, position_of
 from retinagate.site.wire.roster import Contents, Roster
 from retinagate.site.wire.signing import Rejected
@@ -58,7 +58,11 @@ class HeldLists:
         concerned = {each for each in {*people, *before} if people.get(each) != before.get(each)}
         if not self._followed:
             concerned |= {*people, *self._store.people.entries()}
-        replica.follow(self._store, [each.roster for each in held], people, concerned)
+        with self._store.transaction():
+            replica.follow(self._store, [each.roster for each in held], people, concerned)
+            self._store.set_site_lockdown(
+                any(each.contents.history.holds.on(EVERYONE) for each in held), ACTOR
+            )
         self.held, self.people, self._followed = held, people, True
         return concerned
 

@@ -14,7 +14,7 @@ from retinagate.site.state import (
     require_station,
     save_role,
 )
-from retinagate.site.wire.history import History, join
+from retinagate.site.wire.history import EVERYONE, History, join
 from retinagate.site.wire.position import last_in_era, position_of
 from retinagate.site.wire.roster import Contents, Roster, Terms
 from retinagate.storage.holds import new_id
@@ -69,6 +69,7 @@ def merge_site(store: Store, theirs: Contents, actor: str) -> None:
     store.people.set_holds(
         holds.ending({ours.terms.cut_off[0], theirs.terms.cut_off[0]} - {terms.cut_off[0]})
     )
+    store.set_site_lockdown(bool(holds.on(EVERYONE)), actor)
     position = position_of(ours.history.position + theirs.history.position)
     save_role(store, replace(role, history=position, **vars(terms)))
     store.people.advance(last_in_era(position, store.people.revision))

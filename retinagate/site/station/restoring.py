@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from retinagate.site.replica import join_own_holds, own_holds, receive
 from retinagate.site.state import (
+    COLLECTED,
     DOOR_HOLDS,
     UNVOUCHED,
     DoorRole,
@@ -17,9 +19,9 @@ from retinagate.site.state import (
     save_rosters,
 )
 from retinagate.site.station.merging import history_of, merge, merge_site
-from retinagate.site.wire.history import History
+from retinagate.site.wire.history import EVERYONE, History
 from retinagate.site.wire.roster import Contents
-from retinagate.storage.errors import DamagedRecord
+from retinagate.storage.errors import DamagedRecord, DamagedStore
 from retinagate.storage.holds import Holds, enrolment_id, new_id
 from retinagate.storage.store import Store
 
@@ -47,6 +49,7 @@ def _take_over_door(store: Store, role: DoorRole, old: Store) -> None:
     join_own_holds(store, own_holds(old), ACTOR)
     if isinstance(was := load_role(old), DoorRole) and was.name == role.name:
         rosters = load_rosters(old, role.identity) + load_rosters(store, role.identity)
+        store.set_site_lockdown(store.site_lockdown or old.site_lockdown, ACTOR)
         save_rosters(store, list({each.signed: each for each in rosters}.values()))
 
 
@@ -60,14 +63,28 @@ def _take_over_people(store: Store, role: StationRole | None, old: Store) -> Non
         for door, copy in copies.items():
             ours[door] = Holds.from_json(ours.get(door)).join(Holds.from_json(copy)).to_json()
         DOOR_HOLDS.write(store, ours)
+        COLLECTED.write(store, COLLECTED.read(store) | _intact_cursors(old))
     else:  # those enrolled since the backup go with the old store
         people = {each: standing for each, standing in theirs.people.items() if store.people.entry(each)}
-        merge(store, replace(theirs, people=people), ACTOR)
+        live = {each: ids for each, ids in theirs.holds.live.items() if each != EVERYONE}  # of another site
+        merge(store, replace(theirs, people=people, holds=replace(theirs.holds, live=live)), ACTOR)
     for person_id, entry in store.people.entries().items():
         with suppress(DamagedRecord):
             found = entry.awaiting_update and old.people.with_captures(person_id)
             if found and not found[0].awaiting_update:
                 receive(store, *found, (entry.version, entry.enabled), ACTOR)
+
+
+def _intact_cursors(old: Store) -> dict[str, dict[str, Any]]:
+    """Where the old store's copies are damaged, the door is asked again from the backup's place."""
+    cursors = COLLECTED.read(old)
+    with suppress(DamagedStore):
+        return {
+            door: cursors[door]
+            for door in old.collected.counts().keys() & cursors
+            if old.collected.verify(door).intact
+        }
+    return {}
 
 
 def _mend_from(store: Store, old: Store) -> None:

@@ -12,6 +12,7 @@ from retinagate.mqtt.link import Link
 from retinagate.site.administration import resume
 from retinagate.site.peer import Peer
 from retinagate.site.state import ACTOR, DOOR_HOLDS, StationRole, position_now, require_station
+from retinagate.site.station.collector import Collector
 from retinagate.site.station.conflicts import check_arrivals
 from retinagate.site.station.merging import adopt, contents_of
 from retinagate.site.station.progress import Progress
@@ -19,6 +20,7 @@ from retinagate.site.station.publisher import Interrupted, Publisher
 from retinagate.site.wire.position import covers
 from retinagate.site.wire.report import DoorReport, open_report, seal_holds
 from retinagate.site.wire.roster import Roster
+from retinagate.site.wire.trail import TrailBatch
 from retinagate.storage.directory import Entry
 from retinagate.storage.holds import Holds
 from retinagate.storage.sealing import encode
@@ -34,6 +36,7 @@ class Station(Peer):
     def __init__(self, store: Store, role: StationRole, mqtt: MqttConfig, device_id: str) -> None:
         super().__init__(store, Link(mqtt, f"retinagate-{device_id}-site"), role.identity)
         self.progress = Progress(store)
+        self._collector = Collector(store)
         self._authority, self._device_id = role.authority, device_id
         self._publisher: Publisher | None = None
         self._roster: Roster | None = None  # as last published
@@ -54,6 +57,7 @@ class Station(Peer):
             "wants": self._on_wants,
             "list": self._on_offer,
             "record": self.on_record,
+            "trail": self._on_trail,
         }
         for name, handler in handlers.items():
             self.listen(self.topics.door("+", name), handler)
@@ -82,6 +86,7 @@ class Station(Peer):
 
     def say_goodbye(self) -> None:
         if self._publisher:
+            self._show = Timer(0)  # so that the doors' last confirmations are saved
             self._round()  # a revocation made just before the stop still goes out
         if self._publisher:
             self._publisher.flush(0.5)
@@ -127,6 +132,9 @@ class Station(Peer):
             self._publish(publisher, self._roster)
         self._answer_doors(publisher, self._roster)
         publisher.advance()
+        for door, request in self._collector.requests(role, self.progress.online).items():
+            key = self._authority.door_key(door, role.doors[door])
+            publisher.send(self.topics.trail_request(door), request.seal(key))
         if publisher.busy:
             self.wake.set()
 
@@ -217,6 +225,8 @@ class Station(Peer):
             self.progress.note(role.doors[door], report)
             if not report.left:
                 self._door_holds[door] = report.own
+            if report.trail:
+                self._collector.note(door, report.trail)
             if report.nonce:
                 self._knocks[door] = report.nonce
             # A door counts as heard once the station holds all that the door knows.
@@ -226,6 +236,12 @@ class Station(Peer):
     def _on_wants(self, message: Message) -> None:
         if (report := self._open(message, require_station(self.store))) and self._publisher:
             self._publisher.serve(report.wants)
+
+    def _on_trail(self, message: Message) -> None:
+        role, door = require_station(self.store), _sender(message)
+        if door in role.doors:
+            batch = TrailBatch.open(message.payload, self._authority.door_key(door, role.doors[door]))
+            self._collector.receive(door, role.doors[door], batch)
 
     def _open(self, message: Message, role: StationRole) -> DoorReport | None:
         if (door := _sender(message)) not in role.doors:

@@ -9,6 +9,8 @@ from retinagate.storage.holds import Holds, enrolment_id, id_of
 Standing = tuple[int, bool]  # version, enabled
 Doubt = tuple[str, str]  # a person's id, and why they were disabled
 
+EVERYONE = "everyone"  # in place of a person's id: a hold on it locks the whole site down
+
 
 @dataclass(frozen=True)
 class History:

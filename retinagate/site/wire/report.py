@@ -1,15 +1,27 @@
 """What a door tells the station, under the key that only the two of them share."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from retinagate.access.concern import Concern
 from retinagate.site.wire.position import Position
 from retinagate.site.wire.signing import FORMAT, Rejected
+from retinagate.site.wire.trail import Mark
 from retinagate.storage.holds import Holds
 from retinagate.storage.sealing import Sealer, encode
+
+
+@dataclass(frozen=True)
+class DoorHealth:
+    """The part of a door's status that its station shows."""
+
+    lockdown: bool
+    door: str | None
+    camera: str
+    concerns: Annotated[tuple[Concern, ...], Field(max_length=100)]
 
 
 @dataclass(frozen=True)
@@ -22,9 +34,12 @@ class DoorReport:
     left: bool = False  # its last report, after `site leave`
     fingerprint: int | None = None  # of its lists; the first release sends none
     own: Holds = field(default_factory=Holds)  # from `users disable` at that door
+    trail: Mark | None = None  # the head of its audit trail; a door that sends none knows no site lockdown
+    health: DoorHealth | None = None
 
     def seal(self, door_key: bytes) -> bytes:
-        return FORMAT + Sealer(door_key).seal(encode(vars(self) | {"own": self.own.to_json()}), "report")
+        fields = vars(self) | {"own": self.own.to_json(), "health": self.health and asdict(self.health)}
+        return FORMAT + Sealer(door_key).seal(encode(fields), "report")
 
 
 _REPORT = TypeAdapter(DoorReport)  # a stolen door can seal anything

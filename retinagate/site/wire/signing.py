@@ -39,6 +39,9 @@ class Topics:
     def own_holds(self, device_id: str) -> str:
         return self.station(f"holds/{device_id}")
 
+    def trail_request(self, device_id: str) -> str:
+        return self.station(f"trail/{device_id}")
+
     def answer(self, device_id: str) -> str:
         return self.station(f"answers/{device_id}")
 

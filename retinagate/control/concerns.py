@@ -1,0 +1,77 @@
+"""What needs attention at a box: each concern's code, its words and its remedy."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from retinagate.access.concern import Concern
+
+SITE_TROUBLE = {
+    "joining": "The door admits nobody until it has heard from its station.",
+    "expelled": "The door was expelled from its site, and admits nobody.",
+    "renamed": "The door joined its site under another device_id, and admits nobody. See `site status`.",
+    "stuck": "The door could not take the site's newest list, and admits nobody. See `site status`.",
+    "cut_off": "The door has run too long without the site's list, and admits nobody. Check the broker.",
+    "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
+}
+UNREAD_LIST = 1800  # s without reading the site's list, after which a door warns
+CUT_OFF_SOON = "The door has not read the site's list for over 30 minutes, so it may miss a revocation."
+CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
+LACK_REVOCATION = "Doors that have not confirmed a revocation, a change of limits or a lockdown: {}."
+HISTORY_FLAWS = "Doors whose audit trail has a gap or was rewritten: {}. See `site status`."
+HISTORY_PAUSED = "The doors' audit records are not collected while this disk is so full."
+
+REMEDIES = {
+    "camera": "Check the camera's cable, and run `doctor`.",
+    "store": "Free some disk space, or make the disk writable again.",
+    "door_alarm": "Go and look at the door.",
+    "damaged_records": "Restore a backup with --replace, or remove these people and enrol them again.",
+    "lens": "Clean the lens.",
+    "disk": "Free some disk space.",
+    "clock": "Let the box synchronise its clock, or fit a battery-backed one.",
+    "broker": "Check the broker and the network, and run `doctor`.",
+    "no_backup": "Run `retinagate backup`, and enable its timer.",
+    "site_link": "Check the broker and its ACL, and run `doctor`.",
+    "out_of_service": "Do as `site status` says.",
+    "unread_list": "Check the broker and its ACL, and run the station's daemon.",
+    "conflicts": "Check each person that `site status` names, then enable or remove them.",
+    "lacks_revocation": "Bring those doors on line, or upgrade them. Expel one that is gone for good.",
+    "history_flaw": "Read `log --door all --kind damage`, and run `log verify` at those doors.",
+    "history_paused": "Free some disk space, or lower the limits under [retention].",
+}
+
+
+def problems(found: Mapping[str, object]) -> list[Concern]:
+    """`found` has a sentence for each code that applies, and something false for the others."""
+    concerns: dict[str, Concern] = {}
+    for code, text in found.items():
+        if text:  # both links to the broker may have the same problem
+            concerns.setdefault(str(text), Concern(code, str(text), REMEDIES[code]))
+    return list(concerns.values())
+
+
+def of_site(site: Mapping[str, Any]) -> dict[str, object]:
+    lacking, flaws = site.get("lack_revocation"), site.get("history_flaws")
+    unread = site["state"] == "behind" and site.get("unread_seconds", 0) > UNREAD_LIST
+    return {
+        "site_link": site["problem"],
+        "out_of_service": SITE_TROUBLE.get(site["state"]),
+        "unread_list": unread and CUT_OFF_SOON,
+        "conflicts": site["conflicts"] and CONFLICTS.format(site["conflicts"]),
+        "lacks_revocation": lacking and LACK_REVOCATION.format(", ".join(lacking)),
+        "history_flaw": flaws and HISTORY_FLAWS.format(", ".join(flaws)),
+        "history_paused": site.get("history_paused") and HISTORY_PAUSED,
+    }
+
+
+def standstills(status: Mapping[str, Any], own_lockdown: bool) -> Iterator[Concern]:
+    """Why the door admits nobody although nothing is broken. These are not among the status's `problems`."""
+    if status["state"] != "running":
+        yield Concern("not_running", f"The daemon is {status['state']}.", "Run `systemctl start retinagate`.")
+    elif (camera := status["camera"]["state"]) in ("starting", "ended"):
+        yield Concern("no_frames", f"The camera gives no frames ({camera}).", "If that lasts, run `doctor`.")
+    if own_lockdown:
+        yield Concern("lockdown", "The door is locked down.", "Run `door lockdown off` on that box.")
+    if status["site"] and status["site"]["lockdown"]:
+        yield Concern("site_lockdown", "The site is locked down.", "Run `site lockdown off` at the station.")
+    if status["wait_seconds"]:
+        yield Concern("lockout", "Everyone must wait after failed attempts.", "It ends by itself.")

@@ -1,0 +1,61 @@
+"""Each door as the station sees it, with what needs attention there and the remedy."""
+
+from dataclasses import asdict
+from typing import Any
+
+from retinagate.access.concern import Concern
+from retinagate.site.state import StationRole
+from retinagate.site.station.collector import GAP, REWRITTEN, recent_flaws
+from retinagate.site.station.progress import Progress
+from retinagate.storage.store import Store
+
+CHECK_LINK = "Check the door's power, its network and its daemon."
+AT_THE_DOOR = "If it cannot wait, run `users disable` or `door lockdown on` at that door."
+STATES = {
+    "invited": Concern(
+        "invited", "The door has never reported.", "Run `site join` there with its invitation."
+    ),
+    "left": Concern("left", "The door has left the site.", "Run `site expel` for it."),
+}
+OFFLINE = Concern("offline", "The station does not hear the door.", CHECK_LINK)
+UNCONFIRMED = Concern("lacks_revocation", "The door has not confirmed the last revocation.", AT_THE_DOOR)
+TOO_OLD = Concern("too_old", "The door sends no history, and ignores a site's lockdown.", "Upgrade it.")
+FLAWS = {
+    GAP: Concern(
+        GAP,
+        "Some of the door's audit records were gone before they could be collected.",
+        "Run `log verify` there. If its trail is intact, its retention limits ran out while it was away.",
+    ),
+    REWRITTEN: Concern(
+        REWRITTEN,
+        "The door's audit trail no longer continues the one that was collected.",
+        "Unless the door was restored or replaced, find out who changed its store.",
+    ),
+}
+
+
+def describe_doors(store: Store, role: StationRole, progress: Progress) -> list[dict[str, Any]]:
+    unconfirmed, flaws, records = progress.unconfirmed(role), recent_flaws(store), store.collected.counts()
+    described = []
+    for door, known in progress.doors(role).items():
+        report = progress.report_of(role.doors[door])
+        health = report.health if report and known["online"] else None  # or else it is out of date
+        concerns = [
+            STATES.get(known["state"], None if known["online"] else OFFLINE),
+            UNCONFIRMED if unconfirmed.get(door) in ("offline", "no_answer") else None,
+            TOO_OLD if report and report.trail is None and not report.left else None,
+            FLAWS.get(flaws.get(door, "")),
+            *(health.concerns if health else ()),
+        ]
+        described.append(
+            {
+                "device_id": door,
+                "role": "door",
+                **known,
+                **{name: health and getattr(health, name) for name in ("lockdown", "door", "camera")},
+                "records": records.get(door, 0),
+                "uncollected": progress.uncollected(door, role.doors[door]),
+                "concerns": [asdict(each) for each in concerns if each],
+            }
+        )
+    return described
