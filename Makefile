@@ -4,10 +4,12 @@ INSTALL = -m pip install --quiet --constraint deploy/constraints.txt --editable
 BIN = .venv/bin
 DATA ?= ../shared/data
 TORCH ?= torch==2.13.0+cpu
+# Home Assistant needs a newer Python than the project does.
+HOME_ASSISTANT_PYTHON ?= python3.14
 # More than the cores, since most tests wait for a daemon or a broker.
 WORKERS ?= 6
 
-.PHONY: demo test quick lint model networks accuracy bench soak lowest arm arm-wheels
+.PHONY: demo test quick lint model networks accuracy bench soak lowest arm arm-wheels home-assistant
 
 demo: .venv-demo/installed
 	.venv-demo/bin/retinagate demo
@@ -57,6 +59,9 @@ arm: .venv/installed .arm/python
 arm-wheels: .venv/installed
 	UV=$(BIN)/uv deploy/check-arm-wheels.sh
 
+home-assistant: .venv/installed .venv-home-assistant/installed
+	$(BIN)/python -m tests.home_assistant.trial .venv-home-assistant/bin/python
+
 .venv/installed: pyproject.toml deploy/constraints.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python $(INSTALL) '.[dev]'
@@ -75,6 +80,11 @@ arm-wheels: .venv/installed
 
 .arm/python: pyproject.toml deploy/constraints.txt deploy/arm/fetch.sh | .venv/installed
 	UV=$(BIN)/uv deploy/arm/fetch.sh $(@D)
+
+.venv-home-assistant/installed: tests/home_assistant/requirements.txt | .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(HOME_ASSISTANT_PYTHON) $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --requirement $<
+	touch $@
 
 # The peer is under the AGPL: it lives in an environment of its own, and is only called.
 .venv-peer/installed:

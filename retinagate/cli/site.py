@@ -65,7 +65,7 @@ def join(file: Path, passphrase_file: PassphraseFile = None, yes: Yes = False, a
         with open_for_reading(file) as invitation:
             result = ask("site.join", files=[invitation], passphrase=passphrase, erase=True)
     text = (
-        f"Took the invitation of {result['station']}. The door admits nobody until that station has let it in, "
+        f"Took the invitation of {result['station']}. The door admits nobody until it is let in, "
         "which needs both daemons to run. `site status` shows when it has."
     )
     report(result, as_json, text)

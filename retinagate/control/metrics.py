@@ -1,4 +1,4 @@
-"""The status in Prometheus's text format. A label holds a fixed word or a device id, never a person's name."""
+"""The status in Prometheus's text format. A label holds a fixed word or a device id, and names nobody."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

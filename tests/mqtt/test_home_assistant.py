@@ -12,10 +12,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from retinagate.access.decision import Decision, Outcome, Reason
 from retinagate.mqtt.home_assistant import discovery
+from retinagate.mqtt.requests import parse_request
 from tests.support.waiting import wait_until
 
-AUTOMATION = yaml.safe_load((Path(__file__).parents[2] / "deploy/home-assistant/unlock.yaml").read_text())
-ENTITIES = discovery("front-door")["cmps"]
+BLUEPRINT = (Path(__file__).parents[2] / "deploy/home-assistant/unlock.yaml").read_text()
+AUTOMATION = yaml.safe_load(BLUEPRINT.replace("!input ", ""))
+ENTITIES = discovery("front-door", ["open", "lockdown"], has_contact=True)[-1]["cmps"]
 NOW = datetime(2027, 1, 2, 12, tzinfo=UTC)
 
 
@@ -35,12 +37,12 @@ def event(reason=Reason.MATCH, age=0, user="Ada"):
 
 
 def fires(before, after, now=NOW):
-    (trigger,), (condition,) = AUTOMATION["triggers"], AUTOMATION["conditions"]
+    (trigger, *_), (condition,) = AUTOMATION["triggers"], AUTOMATION["conditions"]
 
     def as_timestamp(value, default=None):
         return default if value is None else datetime.fromisoformat(str(value)).timestamp()
 
-    change = SimpleNamespace(from_state=before, to_state=after)
+    change = {"id": trigger["id"], "from_state": before, "to_state": after}
     return (
         before.state not in trigger["not_from"]
         and after.state not in trigger["not_to"]
@@ -53,7 +55,7 @@ def test_the_decision_event_declares_every_outcome_and_keeps_a_name_as_text():
     assert ENTITIES["decision"]["event_types"] == list(Outcome)
     assert event(user='"{{ 1 }}').attributes["user"] == '"{{ 1 }}'
     assert event(Reason.NO_MATCH, user=None).attributes["event_type"] == "denied"
-    assert len({entity["unique_id"] for entity in ENTITIES.values()}) == 5
+    assert len({entity["unique_id"] for entity in ENTITIES.values()}) == len(ENTITIES)
 
 
 def test_the_last_person_is_the_last_who_was_let_in():
@@ -65,12 +67,15 @@ def test_the_last_person_is_the_last_who_was_let_in():
 def test_the_sensors_read_a_real_status(door, subscriber):
     def sensors():
         status = subscriber.wait_for("front-door/status")[-1]
-        return [state_of(name, status) for name in ("door", "lockdown", "problem")]
+        return [
+            state_of(name, status)
+            for name in ("door", "lockdown", "problem", "lens", "lockout", "backup_age")
+        ]
 
     assert sensors()[:2] == ["None", "OFF"]
     door.run("door", "lockdown", "on")
     door.spool.chmod(0o777)
-    wait_until(lambda: sensors() == ["None", "ON", "ON"])
+    wait_until(lambda: sensors() == ["None", "ON", "ON", "OFF", "OFF", "None"])
 
 
 @pytest.mark.parametrize("before", [SimpleNamespace(state="unknown", attributes={}), event(age=60)])
@@ -88,11 +93,24 @@ def test_nothing_else_fires():
     assert not fires(grant, grant)
 
 
-def test_a_copy_has_expired_before_the_automation_can_run_again():
-    (delay,) = [action["delay"] for action in AUTOMATION["actions"] if "delay" in action]
-    assert AUTOMATION["mode"] == "single"
+def test_a_copy_has_expired_before_the_lock_is_locked_again():
+    shortest = timedelta(seconds=AUTOMATION["blueprint"]["input"]["seconds"]["selector"]["number"]["min"])
     for age in range(-10, 10):  # whatever the door's clock says
         assert not (
             fires(event(age=60), event(age=age))
-            and fires(event(Reason.NO_MATCH), event(age=age), NOW + timedelta(**delay))
+            and fires(event(Reason.NO_MATCH), event(age=age), NOW + shortest)
         )
+
+
+def test_only_what_the_config_has_is_announced_and_the_rest_is_removed():
+    removing, lasting = (message["cmps"] for message in discovery("front-door", ["lockdown", "disable"]))
+    assert ENTITIES.keys() - lasting.keys() == {"door", "request_open"}
+    assert removing == lasting | {"door": {"p": "binary_sensor"}, "request_open": {"p": "button"}}
+
+
+@pytest.mark.parametrize("name", ["open", "lockdown"])
+def test_a_button_makes_a_request_that_the_door_takes(name):
+    button = ENTITIES[f"request_{name}"]
+    payload = render(button["command_template"], now=lambda: NOW, timedelta=timedelta)
+    assert button["command_topic"] == f"retinagate/front-door/request/{name}" and not button.get("retain")
+    assert parse_request(name, payload.encode(), NOW).name == name

@@ -46,7 +46,7 @@ def doors(service: Service, caller: Caller) -> list[dict[str, Any]]:
 
 @call()
 def lockdown(service: Service, caller: Caller, on: bool) -> dict[str, Any]:
-    """`own_lockdowns` are the doors that stay shut by a lockdown of their own, as far as the station knows."""
+    """`own_lockdowns` are the doors that are known to be in a lockdown of their own."""
     set_site_lockdown(service.store, on, caller.actor)
     unconfirmed = await_doors(service, caller, "door lockdown on" if on else None)
     own = [each["device_id"] for each in doors(service, caller) if "lockdown" in _codes(each)]

@@ -53,7 +53,7 @@ class Progress:
             confirmed, can_lock_down = self._confirmed.get(str(invitation), (None, True))
             if heard is None:
                 doors[door] = "never_heard"
-            elif not heard or not heard[0]:  # it has left, or admits nobody until it has the newest list
+            elif not heard or not (heard[0] or lockdown):  # it has left, or admits no eye until it is let in
                 continue
             elif confirmed != digest:
                 doors[door] = "no_answer" if door in self.online else "offline"

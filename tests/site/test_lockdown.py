@@ -1,0 +1,57 @@
+"""A site's lockdown keeps the site's one rule, and the station knows who has confirmed what."""
+
+from retinagate.site import administration
+from retinagate.site.state import require_station
+from retinagate.site.station.lockdown import set_site_lockdown
+from retinagate.site.wire.report import DoorReport
+from tests.storage.helpers import enrol
+from tests.support.waiting import wait_until
+
+
+def unconfirmed(station):
+    return station.peer.progress.unconfirmed(require_station(station.store))
+
+
+def test_it_survives_a_station_that_is_put_back_or_restored(station, front, quick_adoption):
+    backup, image = station.backup(), station.image()
+    set_site_lockdown(station.start().store, True)
+    front.wait_to_admit()
+    for forget in (lambda: station.put_back(image), lambda: station.restore(backup)):
+        assert not forget().store.site_lockdown
+        station.start().wait_for_state("current")
+        wait_until(lambda: station.store.site_lockdown)
+        assert front.admits() == station.admits() == set()
+    set_site_lockdown(station.store, False)
+    front.wait_to_admit("Ann", "Bob")
+
+
+def test_it_survives_a_restore_over_either_store(station, front):
+    backups = station.backup(), front.backup()
+    set_site_lockdown(station.store, True)
+    front.wait_to_admit()
+    for box, backup in zip((station, front), backups, strict=True):
+        assert box.restore(backup, bare=False).store.site_lockdown
+    administration.leave(front.store)
+    assert not front.store.site_lockdown
+
+
+def test_a_door_that_is_away_lacks_a_revocation_but_not_for_an_enrolment(station, front):
+    station.wait_for_doors()
+    front.stop()
+    enrol(station.store, "Cleo")
+    assert not unconfirmed(station)
+    station.set_enabled(station.people.require("Ann"), False)
+    wait_until(lambda: station.peer.sync_status()["lack_revocation"] == ["front"])
+    front.start()
+    wait_until(lambda: not unconfirmed(station))
+
+
+def test_a_door_of_the_first_release_confirms_no_lockdown(station, front):
+    set_site_lockdown(station.store, True)
+    wait_until(lambda: not unconfirmed(station))
+    front.stop()
+    station.stop()
+    invitation = require_station(station.store).doors["front"]
+    position = station.peer.progress.report_of(invitation).position
+    station.peer.progress.note(invitation, DoorReport(position, 0))
+    assert unconfirmed(station) == {"front": "too_old"}
