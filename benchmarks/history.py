@@ -24,7 +24,7 @@ YEAR = timedelta(days=365)
 
 
 def delivery(folder, cleanup, options):
-    """The station is the real daemon. The doors are threads of this process, with real stores and no camera."""
+    """The station is the real daemon. The doors are threads here, with real stores and no camera."""
     broker = Mosquitto(folder / "broker").start()
     cleanup.callback(broker.stop)
     station = Box(folder / "station", device_id="station", broker=broker)
@@ -54,7 +54,9 @@ def delivery(folder, cleanup, options):
         print("meanwhile:", decisions_until(station, delivered))
     wait_until(lambda: not station.call("log.history")["incomplete"], "the last records")
     report = station.call("log.verify")
-    assert report["intact"] and report["doors"] == {door.device_id: door.store.audit.chain.head for door in doors}
+    assert report["intact"] and report["doors"] == {
+        door.device_id: door.store.audit.chain.head for door in doors
+    }
 
 
 def queries(folder, cleanup, options):

@@ -34,24 +34,28 @@ triggers:
     not_from: [unavailable]
     not_to: [unavailable, unknown]
   # Each of these may have cut a run short, or made it fail, between unlocking and locking.
-  - {id: interruption, trigger: homeassistant, event: shutdown}
+  - {id: shutdown, trigger: homeassistant, event: shutdown}
   - {id: interruption, trigger: homeassistant, event: start}
   - {id: interruption, trigger: event, event_type: automation_reloaded}
   - id: interruption
     trigger: state
     entity_id: !input lock
-    from: [unavailable, unknown]
+    not_from: [locked, locking, unlocked, unlocking, open, opening, jammed]  # so it was away, or is new
     to: [unlocked, open]
 
 conditions:
   - condition: template
     value_template: >-
-      {% if trigger is not defined or trigger.get('id') != 'decision' %} {{ true }}
-      {% else %}
+      {% if trigger.get('id') == 'interruption' %}
+        {# A run that is under way locks at its end. #}
+        {{ this.attributes.get('current', 0) == 0 }}
+      {% elif trigger.get('id') == 'decision' %}
         {% set grant = trigger.to_state.attributes %}
         {% set seconds_left = as_timestamp(grant.get('expires'), 0) - as_timestamp(now()) %}
         {{ grant.get('event_type') == 'granted' and 0 < seconds_left <= 6
            and trigger.from_state is not none and grant.get('id') != trigger.from_state.attributes.get('id') }}
+      {% else %}
+        {{ true }}
       {% endif %}
 
 actions:

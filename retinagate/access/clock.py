@@ -29,6 +29,14 @@ def iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def local_time(moment: str) -> str:
+    """For a person to read: in the box's time zone, with its offset."""
+    try:
+        return datetime.fromisoformat(moment).astimezone().isoformat(timespec="seconds")
+    except (ValueError, OverflowError):
+        return moment
+
+
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
     """Read an ISO 8601 date or time, in the box's zone if it names none. A date covers its whole day."""
     tidy = text.strip().upper()

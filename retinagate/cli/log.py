@@ -9,10 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from retinagate.access.audit import RECORD_FIELDS, Kind
+from retinagate.access.clock import local_time
 from retinagate.access.decision import Outcome
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, one_of
-from retinagate.cli.output import counted, local_time, plain, report, tell, write_csv
+from retinagate.cli.output import counted, plain, report, tell, write_csv
 from retinagate.errors import RetinagateError, UsageError
 
 app = typer.Typer(name="log", invoke_without_command=True)

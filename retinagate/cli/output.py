@@ -5,7 +5,6 @@ import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from numbers import Real
 from typing import Any, TextIO
 
@@ -37,14 +36,6 @@ def report(result: Any, as_json: bool, text: str | Iterable[str]) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def local_time(moment: str) -> str:
-    """For a person to read: in the box's time zone, with its offset."""
-    try:
-        return datetime.fromisoformat(moment).astimezone().isoformat(timespec="seconds")
-    except (ValueError, OverflowError):
-        return moment
 
 
 def tell(text: str) -> None:

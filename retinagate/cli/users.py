@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from retinagate.access.clock import local_time
 from retinagate.access.decision import Reason
 from retinagate.cli import options
 from retinagate.cli.connection import ask
@@ -95,19 +97,30 @@ def export(
     file: Annotated[
         Path | None, typer.Argument(help="A new, private file. Default: standard output.")
     ] = None,
+    html: Annotated[
+        bool, typer.Option("--html", help="Write a page that the person can read, as FILE.html does.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write all that is held about a person, as JSON."""
+    """Write all that is held about a person, as JSON or as a page."""
+    as_page = html or (file is not None and file.suffix.lower() in (".html", ".htm"))
     if file is None:
-        print(json.dumps(ask("users.export", name=name), indent=None if as_json else 2))
+        if html and as_json:
+            raise UsageError("Give --html or --json, not both.")
+        if html:
+            sys.stdout.buffer.write(ask("users.export_page", name=name).encode())
+        else:
+            print(json.dumps(ask("users.export", name=name), indent=None if as_json else 2))
         return
     from retinagate.storage.files import private_file
 
     with private_file(file) as output:
-        output.write(json.dumps(ask("users.export", name=name), indent=2, ensure_ascii=False).encode())
-    report(
-        {"file": str(file)}, as_json, f"Wrote {file}. It holds biometric data: give it to that person only."
-    )
+        if as_page:
+            output.write(ask("users.export_page", name=name).encode())
+        else:
+            output.write(json.dumps(ask("users.export", name=name), indent=2, ensure_ascii=False).encode())
+    kind = "personal" if as_page else "biometric"
+    report({"file": str(file)}, as_json, f"Wrote {file}. It holds {kind} data: give it to that person only.")
 
 
 def remedy(reason: Reason, name: str, *, at_station: bool = False) -> str:
@@ -179,7 +192,9 @@ def _report_person(person: dict[str, Any], as_json: bool) -> None:
         "Account": person["account"],
         "Templates": person["templates"],
         "Consent": f"{person['consent']}, recorded by {person['consent_by']}",
-        "Last entry": person["last_entry"] or "none on record",
+        "Last entry": f"{local_time(entry)}, at {person['last_entry_door']}"
+        if (entry := person["last_entry"])
+        else "none on record",
         "Id": person["id"],
     }
     report(person, as_json, fields(lines))

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from html import escape
 from typing import Any
 
@@ -62,7 +61,9 @@ def gather(service: Service, person: Json) -> Json:
         "device_id": service.config.device_id,
         "time": iso(service.now().wall),
         "person": person,
-        "templates": [base64.b64encode(each.template).decode() for each in store.people.captures(person["id"])],
+        "templates": [
+            base64.b64encode(each.template).decode() for each in store.people.captures(person["id"])
+        ],
         "audit": list(History(store, service.config.device_id).all(Search(person_id=person["id"]))),
         "incomplete": elsewhere,
         "retention": service.config.retention.model_dump(),
@@ -71,8 +72,16 @@ def gather(service: Service, person: Json) -> Json:
 
 def as_page(export: Json) -> str:
     """It loads nothing and runs nothing. It counts the templates, which nobody could read."""
-    person, limits, title = export["person"], export["retention"], f"What is held about {export['person']['name']}"
-    facts = [(label, _fact(name, person[name])) for name, label in _FACTS.items() if person.get(name) not in (None, [], "")]
+    person, limits, title = (
+        export["person"],
+        export["retention"],
+        f"What is held about {export['person']['name']}",
+    )
+    facts = [
+        (label, _fact(name, person[name]))
+        for name, label in _FACTS.items()
+        if person.get(name) not in (None, [], "")
+    ]
     person_kept = f"Until you are removed, or {limits['expired_days']} days after your access has ended"
     kept = [
         ("The details above", "Encrypted, at each door of the site", person_kept),
@@ -97,9 +106,9 @@ def as_page(export: Json) -> str:
         _table(("What", "How", "For how long"), kept),
         _text(
             "p",
-            "These are this box's limits, and another door may have its own. The days count only while a box "
+            "These are this box's limits, and another door may have its own. Days count only while a box "
             "runs. Backups, and systems that were sent the records, keep their copies until they are deleted. "
-            "Whoever gave you this page can remove you, and can export the templates themselves.",
+            "Whoever gave you this page can remove you, and can export the templates too.",
         ),
         _text("h2", "Your records, newest first"),
         *(_text("p", f"{box} may hold more: {cause}.") for box, cause in export["incomplete"].items()),

@@ -121,10 +121,6 @@ class AuditTrail:
     def verify(self) -> ChainReport:
         return self.chain.verify()
 
-    def last_entry(self, person_id: str) -> datetime | None:
-        entries = self.read(person_id=person_id, kind=Kind.DECISION, outcome=Outcome.GRANTED, last=1)
-        return next((record.time for record in entries), None)
-
     @property
     def latest_time(self) -> datetime | None:
         """The furthest that the trail has come, even if the clock went back since."""

@@ -18,6 +18,7 @@ from retinagate.storage.store import Store
 Place = tuple[str, str, int]  # time, door and number, which order the history
 Json = dict[str, Any]
 
+_ALTERED = "altered_record"
 PAGE = 5000  # records at once, which bounds the daemon's memory
 
 
@@ -93,9 +94,6 @@ class History:
             fields = copy._asdict() | {"count": copy.repeats, "user": user}
             record = {name: fields[name] for name in RECORD_FIELDS if fields[name] is not None}
             yield (time, door, number), record | {"door": door}
-
-
-_ALTERED = "altered_record"
 
 
 def _beyond(search: Search) -> str:

@@ -24,6 +24,7 @@ from retinagate.hardware.camera.sources import started_camera
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
 from retinagate.storage.errors import StoreError
+from retinagate.storage.history import History
 from tests.hardware.wiring import CONTACT
 from tests.mqtt.remote import request
 from tests.storage.helpers import enrol
@@ -117,7 +118,7 @@ def test_a_grant_that_the_relay_did_not_follow_is_not_on_record(wired):
     (record,) = store.audit.read(kind=Kind.DECISION)
     assert decision.reason == record.event.reason == Reason.RELAY_FAULT
     assert (record.event.id, record.user) == (decision.id, "Ada")
-    assert store.audit.last_entry(ada.id) is None and store.audit.verify().intact
+    assert History(store, "door").last_entry(ada.id) is None and store.audit.verify().intact
 
 
 def test_the_contact_waits_for_no_database_and_its_events_keep_their_time(wired, wiring):

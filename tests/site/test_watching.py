@@ -24,9 +24,16 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
         return [(each["door"], each["reason"]) for each in page["records"]]
 
     def caught_up():
-        heads = {door.device_id: door.records(last=1)[0]["sequence"] for door in doors if door.process.poll() is None}
+        heads = {
+            door.device_id: door.records(last=1)[0]["sequence"]
+            for door in doors
+            if door.process.poll() is None
+        }
         collected = {each["device_id"]: each for each in station.call("site.doors")}
-        return all(collected[name]["records"] >= head and not collected[name]["uncollected"] for name, head in heads.items())
+        return all(
+            collected[name]["records"] >= head and not collected[name]["uncollected"]
+            for name, head in heads.items()
+        )
 
     def concerns(door):
         (seen,) = [each for each in station.call("site.doors") if each["device_id"] == door.device_id]
@@ -56,12 +63,22 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     assert "+05:30  back-door  decision granted match  Ada" in line
     (row,) = csv.DictReader(io.StringIO(station.run(*query, "--csv", **india).stdout))
     assert row["time"] == back.records(kind="decision")[0]["time"] and row["door"] == "back-door"
-    assert json.loads(station.run("log", "--door", "all", "--kind", "decision", "--last", 1, "--json").stdout)["door"] == "side-door"
+    assert (
+        json.loads(station.run("log", "--door", "all", "--kind", "decision", "--last", 1, "--json").stdout)[
+            "door"
+        ]
+        == "side-door"
+    )
     assert "The station, station, has them all" in front.run("log", "--door", "back-door", expect=2).stderr
     person = station.call("users.show", name=NAME)
-    assert (person["last_entry"], person["last_entry_door"]) == (side.records(kind="decision")[0]["time"], "side-door")
+    assert (person["last_entry"], person["last_entry_door"]) == (
+        side.records(kind="decision")[0]["time"],
+        "side-door",
+    )
     on_the_wire = [each.payload for each in building.spy.messages if each.topic.endswith("/trail")]
-    assert on_the_wire and not any(word in each for each in on_the_wire for word in (b"granted", person["id"].encode()))
+    assert on_the_wire and not any(
+        word in each for each in on_the_wire for word in (b"granted", person["id"].encode())
+    )
 
     # It catches up after the station was away, and keeps the history of a door that is gone.
     station.stop()
@@ -71,7 +88,9 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     side.kill()
     wait_until(lambda: concerns(side) == ["offline"])
     export = station.json("users", "export", NAME)
-    assert [each["door"] for each in export["audit"] if each["kind"] == "decision"] == [door.device_id for door in doors]
+    assert [each["door"] for each in export["audit"] if each["kind"] == "decision"] == [
+        door.device_id for door in doors
+    ]
     assert list(export["incomplete"]) == ["side-door"]
     station.run("users", "export", NAME, folder / "ada.html")
     page = (folder / "ada.html").read_text()
@@ -90,7 +109,11 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     assert check["check"] == "site" and "side-door" in check["detail"]
     station.run(*monitor, expect=4)
     metrics = station.run("status", "--prometheus").stdout
-    assert [samples(metrics)["retinagate_site_door_lacks_revocation", door.device_id] for door in doors] == [0, 0, 1]
+    assert [samples(metrics)["retinagate_site_door_lacks_revocation", door.device_id] for door in doors] == [
+        0,
+        0,
+        1,
+    ]
     promtool("check", "metrics", text=metrics)
 
     # A site's lockdown shuts every door, also one that returns later. A box's own shuts that box.
@@ -131,5 +154,8 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     side.call("site.leave")
     station.call("site.expel", device_id="side-door")
     building.wait_behind()
-    assert "expelled" in side.run("site", "join", folder / "side-door.invitation", *building.phrase, expect=2).stderr
+    assert (
+        "expelled"
+        in side.run("site", "join", folder / "side-door.invitation", *building.phrase, expect=2).stderr
+    )
     assert decisions(door="side-door") and "from 3 doors" in station.run("log", "verify").stdout

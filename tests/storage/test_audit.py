@@ -8,6 +8,7 @@ from retinagate.access.decision import Outcome
 from retinagate.config.schema import RetentionConfig
 from retinagate.storage import audit
 from retinagate.storage.errors import StoreUnwritable
+from retinagate.storage.history import History
 from retinagate.storage.store import Store
 from tests.storage.helpers import KEY, enrol, sql
 
@@ -53,7 +54,7 @@ def test_any_edit_breaks_the_chain(store, state, statement, problem):
 
 def test_filters(store):
     ann = enrol(store, "Ann")
-    assert store.audit.last_entry(ann.id) is None
+    assert History(store, "door").last_entry(ann.id) is None
     fill(store, 3)
     store.record(Event(Kind.DECISION, Outcome.GRANTED, "match", ann.id))
     store.record(Event(Kind.VERIFY, Outcome.GRANTED, "match", ann.id))
@@ -62,7 +63,7 @@ def test_filters(store):
     assert numbers(read(outcome=Outcome.DENIED, last=2)) == [3, 4]
     assert numbers(read(last=0)) == numbers(read(since=now + YEARS)) == numbers(read(until=now - YEARS)) == []
     assert numbers(read(since=now - YEARS, until=now + YEARS, after=4, last=99)) == [5, 6]
-    assert store.audit.last_entry(ann.id) == next(read(after=4)).time
+    assert History(store, "door").last_entry(ann.id)["sequence"] == next(read(after=4)).sequence
 
 
 def test_delivery_resumes_where_it_stopped(store, state):

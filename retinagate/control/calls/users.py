@@ -1,6 +1,5 @@
 """Showing and changing people."""
 
-import base64
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,6 +13,8 @@ from retinagate.access.clock import iso, parse_time
 from retinagate.access.person import Person
 from retinagate.access.schedule import Schedule
 from retinagate.config.values import check_device_id
+from retinagate.control.confirming import await_doors
+from retinagate.control.export import as_page, gather
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError
@@ -21,6 +22,7 @@ from retinagate.site.revocations import disable_all_named
 from retinagate.site.state import DoorRole, load_role
 from retinagate.site.station import conflicts
 from retinagate.storage.errors import DamagedRecord, UnknownPerson
+from retinagate.storage.history import History
 from retinagate.storage.records import PersonRecord
 
 Json = dict[str, Any]
@@ -48,10 +50,12 @@ def find(service: Service, caller: Caller, name: str) -> Json:
 def show(service: Service, caller: Caller, name: str) -> Json:
     record = _record(service, name)
     person, door = record.person, replace(service.gate.door_state(), lockdown=False, locked_out=False)
+    entry = History(service.store, service.config.device_id).last_entry(person.id)
     return describe(service, person) | {
         "disabled_at_station": not person.enabled and isinstance(load_role(service.store), DoorRole),
         "week": person.schedule and person.schedule.week,
-        "last_entry": _time(service.store.audit.last_entry(person.id)),
+        "last_entry": entry and entry["time"],
+        "last_entry_door": entry and entry["door"],
         "refusal": policy.refusal(door, service.gate.visit(record)),
     }
 
@@ -67,11 +71,15 @@ def set_enabled(service: Service, caller: Caller, name: str, enabled: bool) -> J
             caller.say(
                 f"{len(namesakes) + 1} people have this name, and all are disabled. See `site status`."
             )
-    _warn_if_unsent(service, caller)
     try:
-        return describe(service, service.store.people.require_record(person_id).person)
+        person = describe(service, service.store.people.require_record(person_id).person)
     except DamagedRecord:
-        return find(service, caller, person_id) | {"enabled": False, "disabled_here": False, "damaged": True}
+        person = find(service, caller, person_id) | {
+            "enabled": False,
+            "disabled_here": False,
+            "damaged": True,
+        }
+    return person | {"unconfirmed": await_doors(service, caller, None if enabled else "users disable")}
 
 
 @call()
@@ -92,20 +100,22 @@ def set_limits(service: Service, caller: Caller, name: str, limits: dict[str, st
 def remove(service: Service, caller: Caller, name: str) -> Json:
     found = find(service, caller, name)
     service.store.people.remove(found["id"], caller.actor)
-    _warn_if_unsent(service, caller)
-    return found | {"removed": True}
+    return found | {"removed": True, "unconfirmed": await_doors(service, caller, "users disable")}
 
 
 @call()
 def export(service: Service, caller: Caller, name: str) -> Json:
-    person, store = _record(service, name).person, service.store
-    store.record(Event(Kind.EXPORTED, person_id=person.id, actor=caller.actor))
-    return {
-        "device_id": service.config.device_id,
-        "person": show(service, caller, name),
-        "templates": [base64.b64encode(each.template).decode() for each in store.people.captures(person.id)],
-        "audit": [record.to_json() for record in store.audit.read(person_id=person.id)],
-    }
+    service.store.record(Event(Kind.EXPORTED, person_id=_record(service, name).person.id, actor=caller.actor))
+    held = gather(service, show(service, caller, name))
+    for box, cause in held["incomplete"].items():
+        caller.say(f"{box} may hold more records: {cause}.")
+    return held
+
+
+@call()
+def export_page(service: Service, caller: Caller, name: str) -> str:
+    """HTML, for the person themselves."""
+    return as_page(export(service, caller, name))
 
 
 def describe(service: Service, person: Person) -> Json:
@@ -155,17 +165,6 @@ def warn_of_unknown_doors(service: Service, caller: Caller, person: Person) -> N
         doors = f"The site has {', '.join(sorted(known))}" if site else f"This box is {here}, in no site"
         effect = "" if person.doors & known else f" As it stands, no door admits {person.name}."
         caller.say(f"Unknown doors: {', '.join(sorted(unknown))}. {doors}.{effect}")
-
-
-def _warn_if_unsent(service: Service, caller: Caller) -> None:
-    site = service.site.status()
-    if site and site["state"] == "adopting":
-        caller.say(
-            "This station was restored: the other doors learn of this only once it has resumed. "
-            "See `site status`. If it is urgent, run the same command at each door."
-        )
-    elif site and site["role"] == "station" and not site["connected"]:
-        caller.say("The other doors learn of this only once the daemon runs and reaches the broker.")
 
 
 def _account(text: str) -> str:
