@@ -37,6 +37,7 @@ _EVENTS = {
     "login": "Login",
     "claim": "Your name or card was presented",
     "enrolled": "You were enrolled",
+    "added": "Your record was made",
     "changed": "Your record was changed",
     "disabled": "Your access was switched off",
     "enabled": "Your access was switched on",
@@ -107,7 +108,7 @@ def as_page(export: Json) -> str:
         _text(
             "p",
             "These are this box's limits, and another door may have its own. Days count only while a box "
-            "runs. Backups, and systems that were sent the records, keep their copies until they are deleted. "
+            "runs. Backups, and systems that were sent the records, keep their copies until those go. "
             "Whoever gave you this page can remove you, and can export the templates too.",
         ),
         _text("h2", "Your records, newest first"),

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
+from retinagate.access.person import Person
 from retinagate.storage import schema
 from retinagate.storage.database import Database
 from retinagate.storage.errors import UnreadableFile
@@ -22,7 +23,6 @@ from retinagate.storage.store import Store, drafting
 
 _KIND = "backup"
 _TABLES = tuple(table for table in schema.TABLES if table != "keys")  # the new box wraps the secret anew
-_FORMAT_WITH_COLLECTED = 2  # the first release would take that table for damage
 _FRAME_BYTES = 2**20
 _ROWS_AT_ONCE = 64
 
@@ -50,9 +50,10 @@ def write_backup(
         summary = Summary(
             time=iso(now),
             device_id=device_id,
-            store_format=_FORMAT_WITH_COLLECTED if snapshot.collected.counts() else schema.FORMAT,
+            # The first release would take the table of collected records for damage.
+            store_format=max(snapshot.database.format, 2 if snapshot.collected.counts() else 1),
             people=len(snapshot.people),
-            admits=admitted(snapshot, now),
+            admits=[person.name for person in admitted(snapshot, now)],
             damaged=len(damaged),
             lockdown=snapshot.lockdown or snapshot.site_lockdown,
             in_site=bool(snapshot.ledger.get("site")),
@@ -62,10 +63,10 @@ def write_backup(
     return summary
 
 
-def admitted(store: Store, now: datetime) -> list[str]:
+def admitted(store: Store, now: datetime) -> list[Person]:
     expired = set(store.people.expired(now))
     allowed = (each.person for each in store.people.records() if not each.disabled_here)
-    return [each.name for each in allowed if each.enabled and each.id not in expired]
+    return [each for each in allowed if each.enabled and each.id not in expired]
 
 
 def _frames(snapshot: Store, summary: Summary, config: str | None) -> Iterator[bytes]:
@@ -94,7 +95,7 @@ class Backup:
         self._frames = read_frames(file, _KIND, passphrase)
         try:
             fields, self._secret = unpack(next(self._frames))
-            if json.loads(fields)["store_format"] > _FORMAT_WITH_COLLECTED:
+            if json.loads(fields)["store_format"] > schema.FORMAT:
                 raise UnreadableFile("this backup is from a newer version of retinagate; upgrade to read it")
             self.summary = TypeAdapter(Summary).validate_json(fields, strict=True)
             self.config: str | None = TypeAdapter(str | None).validate_python(
@@ -142,6 +143,7 @@ class Backup:
     def _fill(self, database: Database) -> None:
         try:
             with database.transaction():
+                database.raise_format(self.summary.store_format)
                 for frame in self._frames:
                     head, *blobs = unpack(frame)
                     table, rows = json.loads(head)

@@ -159,6 +159,7 @@ class Store:
         with self.transaction():
             if on != self.site_lockdown:
                 self.ledger.set("site_lockdown", on)
+                self.database.raise_format(2)  # the first release would admit people
                 self.audit.append(
                     Event(Kind.LOCKDOWN, reason="on" if on else "off", actor=actor, detail="site")
                 )

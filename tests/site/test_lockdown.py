@@ -1,9 +1,13 @@
 """A site's lockdown keeps the site's one rule, and the station knows who has confirmed what."""
 
+from datetime import date
+
+from retinagate.access.rules import Holiday
 from retinagate.site import administration
 from retinagate.site.state import require_station
 from retinagate.site.station.lockdown import set_site_lockdown
 from retinagate.site.wire.report import DoorReport
+from retinagate.storage import rulebook
 from tests.storage.helpers import enrol
 from tests.support.waiting import wait_until
 
@@ -55,3 +59,10 @@ def test_a_door_of_the_first_release_confirms_no_lockdown(station, front):
     position = station.peer.progress.report_of(invitation).position
     station.peer.progress.note(invitation, DoorReport(position, 0))
     assert unconfirmed(station) == {"front": "too_old"}
+
+
+def test_a_new_holiday_must_be_confirmed_too(station, front):
+    station.wait_for_doors()
+    front.stop()
+    rulebook.add_holiday(station.store, Holiday(date(2030, 1, 1), date(2030, 1, 1)), None)
+    assert list(unconfirmed(station)) == ["front"]

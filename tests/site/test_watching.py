@@ -87,6 +87,7 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     wait_until(lambda: len(decisions(user="Ben")) == 3)
     side.kill()
     wait_until(lambda: concerns(side) == ["offline"])
+    assert station.status()["problems"] == []
     export = station.json("users", "export", NAME)
     assert [each["door"] for each in export["audit"] if each["kind"] == "decision"] == [
         door.device_id for door in doors
@@ -97,13 +98,21 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     assert "Ada &lt;b&gt;Lovelace" in page and "<b>" not in page and "365 days" in page
     assert page.count("At the door: granted") == 3 and "side-door may hold more" in page
 
+    # The station gives the reason that the person's own doors have.
+    assert (
+        station.call("users.set_limits", name="Ben", limits={"doors": "front-door"})["refusal"]
+        == "wrong_door"
+    )
+    station.call("users.set_limits", name="Ben", limits={"valid_until": "2020-01-01"})
+    assert "no, expired" in station.run("users", "show", "Ben").stdout
+
     # A revocation names the door that lacks it, and is a problem until that door returns.
-    assert station.status()["problems"] == []
     with back.paused():
         said = station.run("users", "disable", "Ben").stderr
     assert "side-door has not confirmed this: it is offline" in said
     assert "back-door has not confirmed this: it has not answered" in said and "front-door" not in said
     wait_until(lambda: station.status()["site"]["lack_revocation"] == ["side-door"])
+    assert "may still admit" in station.call("users.show", name="Ben")["access"][-1]["why"]
     assert "side-door" in station.run("status", "--check", expect=4).stdout
     (check,) = [each for each in station.json("doctor", expect=4)["checks"] if each["result"] == "failed"]
     assert check["check"] == "site" and "side-door" in check["detail"]
@@ -122,6 +131,7 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     station.call("door.lockdown", on=False)
     assert "not confirmed by side-door" in station.run("site", "lockdown", "on", expect=4).stdout
     assert reasons([station, front, back], ADA) == ["lockdown"] * 3
+    assert "not until the lockdown ends" in station.run("users", "show", NAME).stdout
     side.start()
     wait_until(lambda: not station.status()["problems"])
     assert side.answer(ADA) == side.call("door.open_once")["reason"] == "lockdown"

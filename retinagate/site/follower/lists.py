@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 
+from retinagate.access.rules import Rules
 from retinagate.site import replica
 from retinagate.site.state import ACTOR, DoorRole, load_rosters
 from retinagate.site.wire.history import EVERYONE, Standing
@@ -60,6 +61,7 @@ class HeldLists:
             concerned |= {*people, *self._store.people.entries()}
         with self._store.transaction():
             replica.follow(self._store, [each.roster for each in held], people, concerned)
+            self._store.people.set_rules(reduce(Rules.join, (each.contents.history.rules for each in held)))
             self._store.set_site_lockdown(
                 any(each.contents.history.holds.on(EVERYONE) for each in held), ACTOR
             )

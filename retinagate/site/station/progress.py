@@ -107,11 +107,12 @@ class Progress:
         return not covers(position, tuple(heard[0]))
 
     def _holds_now(self) -> tuple[int, float]:
-        """Every removal, disabling, lockdown and edit changes the holds. An enrolment does not."""
+        """A digest that changes with whatever may keep someone out, and not with an enrolment."""
         with self._store.database.lock:
             position, digest, since = self._holds
             if position != (position := position_now(self._store)):
                 holds = self._store.people.holds()
-                found = (sum(map(sum, holds.live.values())) + 2 * sum(holds.ended)) % 2**64
+                limits = sum(map(sum, holds.live.values())) + sum(self._store.people.rules.by_id)
+                found = (limits + 2 * sum(holds.ended)) % 2**64
                 self._holds = position, found, since if found == digest else time.monotonic()
             return self._holds[1:]
