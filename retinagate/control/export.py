@@ -7,8 +7,8 @@ from typing import Any
 
 from retinagate.access.clock import iso, local_time
 from retinagate.access.decision import Reason
-from retinagate.control.calls.log import incomplete
 from retinagate.control.service import Service
+from retinagate.site.station.overview import incomplete
 from retinagate.storage.history import History, Search
 
 Json = dict[str, Any]
@@ -131,12 +131,12 @@ def _fact(name: str, value: object) -> str:
 
 
 def _event(record: Json) -> str:
-    words = _EVENTS.get(record["kind"], record["kind"])
+    words = _EVENTS.get(record["kind"]) or str(record["kind"])
     if outcome := record.get("outcome"):
         message = next((each.message for each in Reason if each == record.get("reason")), "")
         words += f": {outcome}." if outcome == "granted" else f": {outcome}. {message}"
     notes = ", ".join(filter(None, [record.get("detail"), record.get("actor") and f"by {record['actor']}"]))
-    return f"{words} ({notes})" if notes else str(words)
+    return f"{words} ({notes})" if notes else words
 
 
 def _text(tag: str, text: str) -> str:

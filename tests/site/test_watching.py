@@ -39,6 +39,7 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
         (seen,) = [each for each in station.call("site.doors") if each["device_id"] == door.device_id]
         return [each["code"] for each in seen["concerns"]]
 
+    station.config.write_text(station.config.read_text() + "[clock]\nbattery_backed = true\n")
     station.start().enroll(NAME, ADA)
     station.enroll("Ben", BEN)
     station.call("site.create")

@@ -12,6 +12,7 @@ from retinagate.access.decision import Outcome
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError
+from retinagate.site.station.overview import incomplete
 from retinagate.storage.history import PAGE, History, Search
 
 
@@ -99,20 +100,6 @@ def verify(service: Service, caller: Caller) -> dict[str, Any]:
         "problem": problem,
         "doors": {door: report.records for door, report in doors.items()},
     }
-
-
-def incomplete(doors: list[dict[str, Any]]) -> dict[str, str]:
-    causes = {}
-    for door in doors:
-        if door["state"] in ("invited", "left"):
-            continue
-        if not door["online"]:
-            causes[door["device_id"]] = "the station does not hear it just now"
-        elif door["uncollected"] is None:
-            causes[door["device_id"]] = "it runs a version that sends no history"
-        elif door["uncollected"]:
-            causes[door["device_id"]] = f"records still to collect: {door['uncollected']:,}"
-    return causes
 
 
 def _place(cursor: str) -> tuple[str, str, int]:

@@ -59,3 +59,18 @@ def describe_doors(store: Store, role: StationRole, progress: Progress) -> list[
             }
         )
     return described
+
+
+def incomplete(doors: list[dict[str, Any]]) -> dict[str, str]:
+    """Of the described doors, those that may have audit records which the station lacks, and why."""
+    causes = {}
+    for door in doors:
+        if door["state"] in ("invited", "left"):
+            continue
+        if not door["online"]:
+            causes[door["device_id"]] = "the station does not hear it just now"
+        elif door["uncollected"] is None:
+            causes[door["device_id"]] = "it runs a version that sends no history"
+        elif door["uncollected"]:
+            causes[door["device_id"]] = f"records still to collect: {door['uncollected']:,}"
+    return causes
