@@ -1,6 +1,7 @@
 """A site's history at full size, on Mosquitto: python -m benchmarks.history"""
 
 import argparse
+import os
 import random
 import tempfile
 import time
@@ -21,6 +22,12 @@ from tests.support.waiting import wait_until
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 YEAR = timedelta(days=365)
+
+
+def cpu_seconds(box):
+    """Of its daemon, and of every command that has ended."""
+    user, system = Path(f"/proc/{box.process.pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(os.times()[2:4])
 
 
 def delivery(folder, cleanup, options):
@@ -45,6 +52,8 @@ def delivery(folder, cleanup, options):
     idle_until = time.monotonic() + 3
     print("before:   ", decisions_until(station, lambda: time.monotonic() > idle_until))
 
+    spent = cpu_seconds(station)
+
     def delivered():
         return all(door["records"] > each for door in station.call("site.doors")[1:])
 
@@ -52,6 +61,7 @@ def delivery(folder, cleanup, options):
         for door in doors:
             cleanup.callback(door.start().stop)
         print("meanwhile:", decisions_until(station, delivered))
+    print(f"the station's CPU: {cpu_seconds(station) - spent:.1f} s; frame to decision: {station.status()['latency_ms']}")
     wait_until(lambda: not station.call("log.history")["incomplete"], "the last records")
     report = station.call("log.verify")
     assert report["intact"] and report["doors"] == {
@@ -90,8 +100,10 @@ def queries(folder, cleanup, options):
         "users export Ada",
         "status --prometheus",
     ):
-        with timed(command):
-            station.run(*command.split())
+        start, spent = time.monotonic(), cpu_seconds(station)
+        lines = station.run(*command.split()).stdout.count("\n")
+        taken, spent = time.monotonic() - start, cpu_seconds(station) - spent
+        print(f"{command:58} {taken:7.2f} s, {spent:.2f} s of CPU, {lines:,} lines")
     with timed("the call log.history, one page of 100"):
         station.call("log.history", door="door-2", until="2026-06-02")
 
