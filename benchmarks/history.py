@@ -61,7 +61,7 @@ def delivery(folder, cleanup, options):
         for door in doors:
             cleanup.callback(door.start().stop)
         print("meanwhile:", decisions_until(station, delivered))
-    print(f"the station's CPU: {cpu_seconds(station) - spent:.1f} s; frame to decision: {station.status()['latency_ms']}")
+    print(f"the station's CPU: {cpu_seconds(station) - spent:.1f} s")
     wait_until(lambda: not station.call("log.history")["incomplete"], "the last records")
     report = station.call("log.verify")
     assert report["intact"] and report["doors"] == {
