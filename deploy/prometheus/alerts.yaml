@@ -25,11 +25,11 @@ groups:
         annotations:
           summary: "The door of {{ $labels.instance }} was forced or is held open."
       - alert: RetinagateOutOfOrder
-        expr: retinagate_concern{code=~"camera|no_frames|store|out_of_service"}
+        expr: retinagate_concern{code=~"camera|no_frames|panel|card_reader|store|out_of_service"}
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} admits nobody ({{ $labels.code }}). Run `retinagate doctor` there."
+          summary: "{{ $labels.instance }} is out of order ({{ $labels.code }}). Run `retinagate doctor` there."
       - alert: RetinagateRevocationNotConfirmed
         expr: retinagate_site_door_lacks_revocation == 1
         for: 2m
@@ -49,7 +49,7 @@ groups:
       # Whatever has no rule of its own, so that a new kind of problem is never silent.
       - alert: RetinagateProblem
         expr: >-
-          retinagate_concern{code!~"not_running|door_alarm|camera|no_frames|store|out_of_service|lacks_revocation|history_flaw|lockdown|site_lockdown"}
+          retinagate_concern{code!~"not_running|door_alarm|camera|no_frames|panel|card_reader|store|out_of_service|lacks_revocation|history_flaw|lockdown|site_lockdown"}
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -22,6 +22,10 @@ HISTORY_PAUSED = "The doors' audit records are not collected while this disk is 
 
 REMEDIES = {
     "camera": "Check the camera's cable, and run `doctor`.",
+    "panel": "Check the cable to the panel and its key, and run `doctor`.",
+    "card_reader": "Check the cable to the card reader and its key, and run `doctor`.",
+    "no_badge": "Give each a badge with `users set NAME --badge`.",
+    "damaged_rules": "Restore a backup with --replace.",
     "store": "Free some disk space, or make the disk writable again.",
     "door_alarm": "Go and look at the door.",
     "damaged_records": "Restore a backup with --replace, or remove these people and enrol them again.",

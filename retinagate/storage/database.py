@@ -51,10 +51,6 @@ def remove_database(path: Path, *, journal_only: bool = False) -> None:
         erase(path.with_name(path.name + suffix))
 
 
-class _Rehearsed(Exception):
-    pass
-
-
 class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
@@ -148,15 +144,6 @@ class Database:
             self.scrub()
         for callback in callbacks:  # outside the lock, as they take locks of their own
             callback()
-
-    @contextmanager
-    def rehearsal(self) -> Iterator[None]:
-        """A transaction that is always undone, to see whether it would be refused."""
-        with self.lock, suppress(_Rehearsed):
-            assert self._after_commit is None, "an outer transaction would commit it"
-            with self.transaction():
-                yield
-                raise _Rehearsed
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         assert self._after_commit is not None

@@ -14,9 +14,10 @@ from retinagate.access.person import MAX_NAME_LENGTH, Capture, Person, clean_nam
 from retinagate.access.rules import Group, Rules
 from retinagate.errors import UsageError
 from retinagate.storage.directory import Entry
-from retinagate.storage.errors import Clash, DamagedRecord, NotTheWriter, UnknownPerson
+from retinagate.storage.errors import DamagedRecord, NotTheWriter, UnknownPerson
 from retinagate.storage.holds import Holds, enrolment_id, id_of, new_id
 from retinagate.storage.records import PersonRecord, Records
+from retinagate.storage.uniqueness import find_clashes
 
 _LONGEST_STEP = 1024  # of the revision; an era has room for 8 million changes
 _HOLDS_COPIES = ("holds", "holds again")  # nothing else proves a removal, so one damaged row must not lose it
@@ -49,10 +50,15 @@ class People(Records):
             raise UsageError(f"the number {number} belongs to {person.name!r}")
         return person
 
-    def rehearse(self, person: Person) -> None:
-        """Raises whatever storing this person would."""
-        with self._database.rehearsal():
-            self._save(PersonRecord(person), Event(Kind.CHANGED))
+    def check_fit(self, people: Sequence[Person]) -> None:
+        """Raises if they could not all be stored."""
+        for person in people:
+            self._groups_of(person)
+        for cause in self.clashes(people).values():
+            raise UsageError(cause)
+
+    def clashes(self, people: Sequence[Person]) -> dict[str, str]:
+        return find_clashes(self._directory, people)
 
     def name_of(self, person_id: str) -> str | None:
         entry = self._directory.get(person_id)
@@ -284,39 +290,25 @@ class People(Records):
         person = record.person
         if record.awaiting_update:
             raise UsageError(f"the newest record of {person.name!r} has not come back from the doors yet")
-        had = entry.groups if (entry := self.entry(person.id)) else ()
-        groups = tuple(each if each in had else self.require_group(each)[0].name for each in person.groups)
         keeps_holidays = bool(person.schedule and (person.schedule.holiday_windows or self.rules.holidays))
-        record = record.changed(name=clean_name(person.name), groups=groups, keeps_holidays=keeps_holidays)
+        record = record.changed(
+            name=clean_name(person.name), groups=self._groups_of(person), keeps_holidays=keeps_holidays
+        )
         self._write(replace(record, version=new_id(), signature=""), captures, keep_templates=keep_templates)
         self._audit.append(replace(event, person_id=person.id))
         return record.person
 
+    def _groups_of(self, person: Person) -> tuple[str, ...]:
+        """A group that is new to them must exist, and is spelled as it is there."""
+        had = entry.groups if (entry := self.entry(person.id)) else ()
+        return tuple(each if each in had else self.require_group(each)[0].name for each in person.groups)
+
     def _settle(self, replaced: Sequence[PersonRecord]) -> None:
         """Ends the versions that were written over. A clash undoes the whole transaction."""
-        clashes = {each.person.id: clash for each in replaced if (clash := self._clash(each.person.id))}
-        if clashes:
-            raise Clash(clashes)
+        for cause in self.clashes([each.person for each in replaced]).values():
+            raise UsageError(cause)
         if replaced:
             self.end(each.version for each in replaced if each.version)
-
-    def _clash(self, person_id: str) -> str | None:
-        entry = self.entry(person_id)
-        assert entry
-        # A number serves wherever a name does, so neither may be somebody else's other one.
-        crossed = [("number", number_key(entry.name)), ("name", name_key(entry.number or ""))]
-        for other in self._directory.ids_with(*entry.keys, *crossed):
-            if other != person_id and (rival := self.entry(other)):
-                match entry.shared_with(rival):
-                    case "name" if name_key(entry.name) == name_key(rival.name):
-                        return f"someone is enrolled as {entry.name!r} already; namesakes need a number each"
-                    case "name" | "number":
-                        return f"that name or number would also mean {rival.label!r}"
-                    case "account":
-                        return f"the account {entry.account!r} is linked to {rival.label!r} already"
-                    case "badge":
-                        return f"that badge belongs to {rival.label!r} already"
-        return None
 
 
 def _only(ids: Sequence[str]) -> str | None:

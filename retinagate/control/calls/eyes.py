@@ -63,7 +63,7 @@ def enroll(
     existing = checked_request()
     limited = replace(existing or newcomer, **fields)
     if fields:  # refuses a bad group or a taken badge before anyone sits down
-        people.rehearse(limited)
+        people.check_fit([limited])
     warn_of_unknown_doors(service, caller, limited)
     matcher, tested = service.matcher(), list[bytes]()
     if labels:

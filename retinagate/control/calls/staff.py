@@ -9,7 +9,7 @@ from retinagate.control.doors import warn_if_unknown, warn_of_old_doors
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.control.staff.dates import DateOrder
-from retinagate.control.staff.importing import Change, import_staff
+from retinagate.control.staff.importing import Change, carry_out, plan_import
 from retinagate.control.staff.reading import read_staff_list
 from retinagate.errors import UsageError
 from retinagate.storage.sealing import unpack
@@ -25,13 +25,14 @@ def load(
     revision: str | None = None,
 ) -> dict[str, Any]:
     """The list is the attached file. With a dry run's `revision`, it does just what that run showed."""
-    staff, store = read_staff_list(_attached(caller), dates), service.store
-    with store.database.lock:
-        if revision not in (None, str(store.people.revision)):
+    staff, people = read_staff_list(_attached(caller), dates), service.store.people
+    now_at = str(people.revision)
+    result = plan_import(people, staff, caller.actor, service.now().wall if consent else None)
+    if not (dry_run or result.problems):
+        if {revision or now_at, now_at} != {str(people.revision)}:
             raise UsageError("People were changed meanwhile, so nothing was imported. Try again.")
-        consented = service.now().wall if consent else None
-        result = import_staff(store, staff, caller.actor, consented, dry_run=dry_run)
-        entries, now_at = store.people.entries(), str(store.people.revision)
+        carry_out(people, result, caller.actor)
+    entries = people.entries()
     names = {each: entry.name for each, entry in entries.items()} | {
         c.after.id: c.after.name for c in result.changes
     }
