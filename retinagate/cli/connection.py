@@ -20,15 +20,19 @@ def ask(
     *,
     files: Sequence[BinaryIO] = (),
     confirm: Callable[[str], None] = nobody_to_ask,
+    patience: float | None = None,
     **arguments: Any,
 ) -> Any:
-    with connected() as make_call:
+    with connected(patience) as make_call:
         return make_call(call, files=files, confirm=confirm, **arguments)
 
 
 @contextmanager
-def connected() -> Iterator[Callable[..., Any]]:
-    """Gives `ask` for a run of calls. Without a daemon, they share one store and one gallery."""
+def connected(patience: float | None = None) -> Iterator[Callable[..., Any]]:
+    """Gives `ask` for a run of calls. Without a daemon, they share one store and one gallery.
+
+    `patience` is the seconds for which the daemon may be silent.
+    """
     config, service = current_config(), None
 
     def make_call(
@@ -44,7 +48,13 @@ def connected() -> Iterator[Callable[..., Any]]:
         while service is None:
             with suppress(NoDaemon):
                 return call_daemon(
-                    config.socket_path, call, arguments, files=files, say=tell, confirm=confirm
+                    config.socket_path,
+                    call,
+                    arguments,
+                    files=files,
+                    say=tell,
+                    confirm=confirm,
+                    timeout=patience,
                 )
             from retinagate.daemon.wiring import build_service, open_store
             from retinagate.storage.errors import StoreBusy

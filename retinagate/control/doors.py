@@ -4,8 +4,9 @@ from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
+from retinagate.access.decision import Reason
 from retinagate.access.explanation import explain
-from retinagate.access.policy import DoorState
+from retinagate.access.policy import DoorState, refusal
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service
 from retinagate.site.state import DOOR_HOLDS, PROGRESS, StationRole, load_role
@@ -13,6 +14,21 @@ from retinagate.storage.holds import Holds
 from retinagate.storage.records import PersonRecord
 
 TOO_OLD = "the door runs retinagate 0.1, which cannot read their record; upgrade it"
+UNCONFIRMED = "but the door has not confirmed the last change, and may still admit them"
+
+
+def refusal_now(service: Service, record: PersonRecord) -> Reason | None:
+    """Lockdowns aside. A station that is none of the person's doors gives the reason that those have."""
+    visit = service.gate.visit(record)
+    here = replace(service.gate.door_state(), lockdown=False, locked_out=False)
+    reason = refusal(here, visit)
+    if reason is Reason.WRONG_DOOR and isinstance(load_role(service.store), StationRole):
+        doors = sorted({*_site_doors(service), *(record.person.doors or ())})
+        states = (DoorState(door, lockdown=False, in_service=True, locked_out=False) for door in doors)
+        reasons = [each for state in states if (each := refusal(state, visit)) is not Reason.WRONG_DOOR]
+        if reasons and None not in reasons:
+            return reasons[0]
+    return reason
 
 
 def access_by_door(service: Service, record: PersonRecord) -> list[dict[str, Any]]:
@@ -20,12 +36,19 @@ def access_by_door(service: Service, record: PersonRecord) -> list[dict[str, Any
     visit, here = service.gate.visit(record), replace(service.gate.door_state(), locked_out=False)
     found = [explain(here, visit)]
     own_holds, old = DOOR_HOLDS.read(service.store), first_release_doors(service)
-    for door in _site_doors(service):
+    for seen in service.site.doors():
+        door = seen["device_id"]
         disabled = bool(Holds.from_json(own_holds.get(door)).on(record.person.id))
         too_old = door in old and record.person.format > 1
-        state = DoorState(door, lockdown=False, in_service=True, locked_out=False)
+        codes = {each["code"] for each in seen["concerns"]}
+        lockdown = service.store.site_lockdown or "lockdown" in codes
+        state = DoorState(door, lockdown, in_service=True, locked_out=False)
         there = explain(state, replace(visit, disabled_here=disabled, awaiting_update=too_old))
-        found.append(replace(there, why=TOO_OLD) if too_old and there.refusal == "awaiting_update" else there)
+        if too_old and there.refusal == "awaiting_update":
+            there = replace(there, why=TOO_OLD)
+        elif there.refusal and "lacks_revocation" in codes:
+            there = replace(there, why=f"{there.why}; {UNCONFIRMED}")
+        found.append(there)
     return [vars(each) | {"admitted": each.refusal is None} for each in found]
 
 

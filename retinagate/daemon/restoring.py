@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from retinagate.access.clock import Now
+from retinagate.access.decision import Reason
+from retinagate.access.person import Person
+from retinagate.access.policy import DoorState, Visit, refusal
 from retinagate.config.loading import load_config, parse_config
 from retinagate.config.schema import Config
 from retinagate.daemon.setup import set_up
 from retinagate.errors import RetinagateError, UsageError
+from retinagate.site.follower.lists import HeldLists
 from retinagate.site.replica import disabled_here
+from retinagate.site.state import DoorRole, StationRole, load_role
 from retinagate.site.station.restoring import after_restore
 from retinagate.storage.backup import Backup, admitted
 from retinagate.storage.database import hold_folder
@@ -42,7 +48,7 @@ def restore_box(
         nonlocal people
         after_restore(store, old)
         people = len(store.people)
-        agree(replaced, admitted(store, datetime.now(UTC)))
+        agree(replaced, _admitted_here(store, config.device_id))
 
     state_dir, key_file = config.state_dir, key_source(config.key_file)
     make_private_folder(state_dir)
@@ -60,6 +66,23 @@ def restore_box(
         raise UsageError("The daemon is running. Stop it, then restore.") from None
     set_up(config)  # the spool, on a box that never ran `init`
     return people
+
+
+def _admitted_here(store: Store, device_id: str) -> list[str]:
+    """Whom the restored box will admit at some time. A station answers for all its doors."""
+    role, now, rules = load_role(store), datetime.now(UTC), store.people.rules
+    door, listed = DoorState(device_id, lockdown=False, in_service=True, locked_out=False), None
+    if isinstance(role, DoorRole) and (lists := HeldLists(store, role)).held:  # perhaps newer than its people
+        listed = {each for each, (_, enabled) in lists.people.items() if enabled}
+
+    def may_enter(person: Person) -> bool:
+        has_eye = store.people.template_count(person.id) > 0
+        reason = refusal(door, Visit(person, Now(now, 0, True), False, False, rules, has_eye))
+        if reason is Reason.WRONG_DOOR:
+            return isinstance(role, StationRole)
+        return reason is not Reason.NOT_ENROLLED and (listed is None or person.id in listed)
+
+    return [person.name for person in admitted(store, now) if may_enter(person)]
 
 
 def config_for(backup: Backup, path: Path) -> Config:

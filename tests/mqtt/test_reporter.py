@@ -79,8 +79,8 @@ def test_a_short_freeze_does_not_make_a_grant_late(reporter, subscriber, mosquit
 
 def test_home_assistant_is_told_again_when_it_is_born(reporter, subscriber):
     subscriber.publish("homeassistant/status", "online")
-    for ending in ("gate/config", "gate/status", "gate/availability"):
-        wait_until(lambda ending=ending: len(subscriber.on(ending)) == 2)
+    endings = ("gate/config", "gate/status", "gate/availability")  # an announcement is two configs
+    wait_until(lambda: [len(subscriber.on(each)) for each in endings] == [4, 2, 2])
 
 
 def test_a_mark_that_cannot_be_written_repeats_nothing(reporter, subscriber, trail):
@@ -138,5 +138,5 @@ def test_home_assistants_birth_is_heard_under_another_discovery_prefix(config, s
     reporter.start()
     wait_until(lambda: subscriber.on("availability"))
     subscriber.publish("homeassistant/status", "online")
-    wait_until(lambda: len(subscriber.on("gate/config")) == 2)
+    wait_until(lambda: len(subscriber.on("gate/config")) == 4)
     reporter.stop()
