@@ -14,7 +14,7 @@ from retinagate.storage.errors import DamagedRecord
 from retinagate.storage.people import People
 
 _BATCH = 500  # people in one transaction
-_PAUSE = 0.005  # s, in which a waiting thread gets the store's lock
+_PAUSE = 0.15  # s between two, so that a decision, which takes the store's lock often, gets through
 _UNIQUE = {"name", "number", "badges", "account"}
 
 
@@ -55,10 +55,10 @@ def carry_out(people: People, plan: Import, actor: str) -> None:
     rest = [each for each in due if each.row not in passing]
     batches = [[each for each in due if each.row in passing]]
     batches += [rest[start : start + _BATCH] for start in range(0, len(rest), _BATCH)]
-    for batch in filter(None, batches):
+    for number, batch in enumerate(filter(None, batches)):
+        time.sleep(_PAUSE if number else 0)
         changes = {each.after.id: each.fields for each in batch if each.before}
         people.change_many(changes, actor, [each.after for each in batch if not each.before])
-        time.sleep(_PAUSE)
 
 
 def _gives_up_something(change: Change) -> bool:
