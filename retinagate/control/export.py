@@ -85,10 +85,10 @@ def as_page(export: Json) -> str:
     ]
     person_kept = f"Until you are removed, or {limits['expired_days']} days after your access has ended"
     kept = [
-        ("The details above", "Encrypted, at each door of the site", person_kept),
+        ("The details above", "Encrypted, on each box that guards a door", person_kept),
         (
             f"Templates of your eyes: {len(export['templates'])}",
-            "Encrypted maps of the blood vessels in your retina, at each door. No picture is kept.",
+            "Encrypted maps of the blood vessels in your retina, on each box. No picture is kept.",
             person_kept,
         ),
         (
@@ -108,7 +108,7 @@ def as_page(export: Json) -> str:
         _text(
             "p",
             "These are this box's limits, and another door may have its own. Days count only while a box "
-            "runs. Backups, and systems that were sent the records, keep their copies until those go. "
+            "runs. Backups, and systems that were sent the records, have copies of their own. "
             "Whoever gave you this page can remove you, and can export the templates too.",
         ),
         _text("h2", "Your records, newest first"),

@@ -110,6 +110,18 @@ def test_a_request_is_refused_if_the_broker_does_not_say_whether_it_is_retained(
     ]
 
 
+def test_a_sites_lockdown_ends_a_pulse_and_only_the_site_lifts_it(wired, monkeypatch):
+    holds, relay = [], wired.devices.lines._relay
+    monkeypatch.setattr(
+        relay, "hold", lambda seconds, hold=relay.hold: holds.append(seconds) or hold(seconds)
+    )
+    wired.gate.decide(Finding(Reason.LOCAL_OPEN))
+    wired.store.set_site_lockdown(True, "station")
+    wired.gate.set_lockdown(False, "uid 0")
+    assert wired.gate.decide(Finding(Reason.LOCAL_OPEN)).reason is Reason.LOCKDOWN
+    assert holds == [wired.config.door.pulse_seconds, 0]
+
+
 def test_a_grant_that_the_relay_did_not_follow_is_not_on_record(wired):
     store = wired.store
     ada = enrol(store, "Ada")

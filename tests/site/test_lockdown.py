@@ -4,7 +4,7 @@ from datetime import date
 
 from retinagate.access.rules import Holiday
 from retinagate.site import administration
-from retinagate.site.state import require_station
+from retinagate.site.state import DOOR_HOLDS, require_station
 from retinagate.site.station.lockdown import set_site_lockdown
 from retinagate.site.wire.report import DoorReport
 from retinagate.storage import rulebook
@@ -66,3 +66,33 @@ def test_a_new_holiday_must_be_confirmed_too(station, front):
     front.stop()
     rulebook.add_holiday(station.store, Holiday(date(2030, 1, 1), date(2030, 1, 1)), None)
     assert list(unconfirmed(station)) == ["front"]
+
+
+def test_a_confirmation_counts_although_someone_was_enrolled_since(station, front):
+    station.wait_for_doors()
+    progress, invitation = station.peer.progress, require_station(station.store).doors["front"]
+    before = progress.report_of(invitation)
+    station.set_enabled(station.people.require("Ann"), False)
+    wait_until(lambda: not unconfirmed(station))
+    front.stop()
+    station.stop()
+    confirming = progress.report_of(invitation)
+    enrol(station.store, "Cleo")
+    progress.note(invitation, before)
+    assert list(unconfirmed(station)) == ["front"]
+    progress.note(invitation, confirming)
+    assert not unconfirmed(station)
+
+
+def test_the_box_that_replaces_a_dead_door_gets_its_disablings_and_the_lockdown(station, front, make):
+    front.set_enabled(front.people.require("Ann"), False)
+    wait_until(lambda: DOOR_HOLDS.read(station.store).get("front", {}).get("live"))
+    front.stop()
+    set_site_lockdown(station.store, True)
+    administration.expel(station.store, "front")
+    new = make("spare")
+    new.device_id = "front"
+    new.join(station).start()
+    wait_until(lambda: new.store.site_lockdown and new.admits(lockdown=False) == {"Bob"})
+    wait_until(lambda: not unconfirmed(station))
+    assert not station.peer.sync_status()["history_flaws"]

@@ -10,6 +10,7 @@ from retinagate.site.wire.report import DoorReport
 from retinagate.storage.store import Store
 
 GRACE = 2.0  # seconds that a connected door has to confirm a revocation, before that is a problem
+REMEMBERED_LISTS = 100
 
 
 class Progress:
@@ -22,15 +23,25 @@ class Progress:
         self._confirmed = CONFIRMED.read(store)
         self._reports: dict[int, DoorReport] = {}  # by invitation, since this start
         self._holds: tuple[Position | None, int, float] = None, 0, 0.0  # as of when, their digest, since when
+        self._issued: dict[tuple[Position, int | None], int] = {}  # the digests of the last lists
         self.fingerprint: int | None = None  # of the list as last published
+
+    def note_list(self, position: Position, fingerprint: int) -> None:
+        """Under the lock that it was read with. During an import no door ever has the very newest list."""
+        self.fingerprint = fingerprint
+        earlier = list(self._issued.items())[-REMEMBERED_LISTS:]
+        self._issued = dict([*earlier, ((position, fingerprint), self._holds_now()[0])])
 
     def note(self, invitation: int, report: DoorReport) -> None:
         key, heard = str(invitation), [list(report.position), report.missing, report.fingerprint]
         before = self._heard.get(key)
         self._heard[key], self._reports[invitation] = [] if report.left else heard, report
         with self._store.database.lock:
+            digest = self._issued.get((report.position, report.fingerprint))
             if not self.lacks_list(invitation, position_now(self._store)):
-                self._confirmed[key] = [self._holds_now()[0], report.trail is not None]
+                digest = self._holds_now()[0]
+            if digest is not None:
+                self._confirmed[key] = [digest, report.trail is not None]
             elif before and not covers(report.position, tuple(before[0])):  # it was put back
                 self._confirmed.pop(key, None)
 

@@ -161,8 +161,8 @@ class Station(Peer):
     def _issue(self) -> Roster:
         with self.store.database.lock:
             contents = contents_of(self.store, require_station(self.store))
+            self.progress.note_list(contents.history.position, contents.fingerprint)
         self._want_lost_records(self.store.people.entries())
-        self.progress.fingerprint = contents.fingerprint
         return Roster.issue(self._authority, contents)
 
     def _want_lost_records(self, entries: dict[str, Entry]) -> None:
