@@ -1,14 +1,18 @@
-"""From a run of frames to exactly one finding for each eye. Times are monotonic seconds."""
+"""From the frames of a stay to one finding for each eye. Times are monotonic seconds."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from retinagate.access.decision import Reason
+from retinagate.access.decision import Outcome, Reason
+from retinagate.access.hint import Hint
 
 MAX_FRAMES = 5  # compared in one attempt; the threshold tightens by this factor
-MAX_DURATION = 4.0  # from arrival to the decision
-FRAME_SPACING = 0.15  # between compared frames, lest the first moment use them all up
+MAX_POOR_FRAMES = 3  # of those; the others are kept for a good view
+FRAME_SPACING, POOR_SPACING = 0.25, 1.0  # between compared views, lest one moment use them all up
+CLEARER = 1.25  # a view this much clearer than any before it need not wait
+MAX_DURATION = 4.0  # to the finding, from the first good view or else from the arrival
 LEAVING = 0.6  # without an eye; a blink takes at most 0.4 s
 NEWCOMER_FRAMES = 3  # of a steady, different eye show that someone else has stepped up
 GLIMPSE = 0.25  # a shorter stay that gave no usable frame is a passing light, not an attempt
@@ -24,98 +28,138 @@ class Finding:
     person_id: str | None = None
     pictures: tuple[bytes, ...] = ()  # fingerprints to remember, against a replay
     claimed: str | None = None  # the id of the one person with whom the eye was to be compared
+    hint: Hint | None = None
+    failed: bool = False  # it counts towards the lockout, as `no_match` always does
+
+
+@dataclass(frozen=True)
+class Sight(Generic[T]):
+    """What one frame shows of an eye. A good view has no trouble, and an unusable one has no template."""
+
+    trouble: Reason | None = None
+    hint: Hint | None = None
+    template: T | None = None
+    picture: bytes = b""  # the fingerprint of its pixels
+    clarity: float = 0.0
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        return self.trouble is None, self.template is not None, self.hint is not Hint.MOVE_CLOSER
 
 
 @dataclass
-class _Stay(Generic[T]):
-    arrived: float
-    last_seen: float
-    last_examined: float = float("-inf")
-    compared: list[T] = field(default_factory=list)
-    pictures: list[bytes] = field(default_factory=list)
-    trouble: Reason = Reason.NO_RETINA
+class _Attempt(Generic[T]):
+    began: float
+    follows: str | None = None  # who was matched just before, with no leaving in between
+    compared: list[Sight[T]] = field(default_factory=list)
+    compared_at: float = -math.inf
     finding: Finding | None = None
     newcomer: list[T] = field(default_factory=list)
-    follows: str | None = None  # who was matched just before, with no leaving in between
+    dismissed: bool = False  # nobody is served until the camera has been empty
+
+    @property
+    def had_good_view(self) -> bool:
+        return any(sight.trouble is None for sight in self.compared)
+
+    def is_outdone_by(self, sight: Sight[T]) -> bool:
+        if sight.trouble is None and not self.had_good_view:
+            return True
+        return all(sight.clarity > CLEARER * earlier.clarity for earlier in self.compared)
 
 
 class Attempts(Generic[T]):
-    """Call `nothing`, `unusable` or `eye` for each frame, and then `take_finding`."""
+    """Call `nothing`, `same_again` or `see` for each frame, and then `take_finding`."""
 
     def __init__(self, same_eye: Callable[[T, T], bool]) -> None:
         self._same_eye = same_eye
-        self._stay: _Stay[T] | None = None
+        self._attempt: _Attempt[T] | None = None
         self._finding: Finding | None = None
+        self._best: tuple[Sight[T], float] = Sight(Reason.NO_RETINA), -math.inf  # of the last moment
+        self._last_seen, self._empty_since = -math.inf, math.inf
+        self._unanswered = 0  # poor views that matched nobody, and have not yet counted as a failure
 
     @property
     def present(self) -> bool:
-        return self._stay is not None
+        return self._attempt is not None
 
     @property
     def undecided(self) -> bool:
-        return self._stay is not None and self._stay.finding is None
+        return self._attempt is not None and self._attempt.finding is None and not self._attempt.dismissed
 
     @property
     def lingering(self) -> bool:
         """The eye has had its decision, and must leave to get another."""
-        return self._stay is not None and self._stay.finding is not None and bool(self._stay.compared)
+        if (attempt := self._attempt) is None:
+            return False
+        return attempt.dismissed or bool(attempt.finding and attempt.finding.reason.outcome != Outcome.RETRY)
 
-    def wants_template(self, now: float) -> bool:
-        """Ask for each frame that shows an eye. If False, the frame needs no extraction and no other call."""
-        if self._stay is None or now - self._stay.last_examined >= FRAME_SPACING:
-            return True
-        self._stay.last_seen = now
-        return False
+    @property
+    def matched_nobody(self) -> bool:
+        finding = self._attempt and self._attempt.finding
+        return bool(finding and (finding.reason is Reason.NO_MATCH or not self.lingering))
+
+    @property
+    def in_doubt(self) -> bool:
+        """The newest view may be someone else's."""
+        return self._attempt is not None and bool(self._attempt.newcomer)
+
+    @property
+    def hint(self) -> Hint | None:
+        return self._best[0].hint if self.present and not self.lingering else None
 
     def nothing(self, now: float) -> None:
-        if (stay := self._stay) and now - stay.last_seen >= LEAVING:
-            if not stay.compared and stay.last_seen - stay.arrived < GLIMPSE:
+        self._empty_since = min(self._empty_since, now)
+        if (attempt := self._attempt) and now - self._empty_since >= LEAVING:
+            if not attempt.compared and self._last_seen - attempt.began < GLIMPSE:
                 self.abandon()
             self.finish()
 
-    def unusable(self, code: str, now: float) -> None:
-        stay = self._arrive(now)
-        stay.trouble = Reason(code)
-        if stay.finding is not None:
-            stay.last_examined = now
-        elif now - stay.arrived >= MAX_DURATION:
-            self._give_up(stay)
+    def same_again(self, now: float) -> None:
+        """The eye is still there, in a frame that was not examined."""
+        self._last_seen, self._empty_since = now, math.inf
 
-    def eye(self, template: T, picture: bytes, now: float) -> bool:
-        """If True, compare the template with the enrolled ones and pass the result to `note`."""
-        stay = self._arrive(now)
-        if stay.finding is not None:
-            stay.last_examined = now
-            if not self._is_newcomer(stay, template):
-                return False
-            stay = self._stay = _Stay(now, now, follows=stay.finding.person_id or stay.follows)
-        stay.last_examined = now
-        if picture in stay.pictures:  # a stream may repeat a frame
-            if now - stay.arrived >= MAX_DURATION:
-                self._give_up(stay)
+    def see(self, sight: Sight[T], now: float) -> bool:
+        """If True, compare the sight's template with the enrolled ones and pass the result to `note`."""
+        self.same_again(now)
+        best, since = self._best
+        if self._attempt is None or sight.rank >= best.rank or now - since > LEAVING:
+            self._best = sight, now  # so that a blink or an unlit frame does not change the advice
+        attempt = self._attempt = self._attempt or _Attempt(now)
+        if attempt.dismissed:
             return False
-        stay.compared.append(template)
-        stay.pictures.append(picture)
+        if attempt.finding:
+            if not self._begins_anew(attempt, sight):
+                return False
+            attempt = self._attempt = _Attempt(now, attempt.finding.person_id or attempt.follows)
+        if not _is_worth_comparing(attempt, sight, now):
+            if now - attempt.began >= MAX_DURATION:
+                self._give_up(attempt)
+            return False
+        if sight.trouble is None and not attempt.had_good_view:
+            attempt.began = now
+        attempt.compared.append(sight)
+        attempt.compared_at = now
         return True
 
     def note(self, found: str | Reason | None) -> None:
         """The id of the person who matched, None for nobody, or the reason why nothing was compared."""
-        stay = self._stay
-        assert stay, "`eye` comes first"
+        attempt = self._attempt
+        assert attempt, "`see` comes first"
         if isinstance(found, Reason):
-            self._conclude(stay, found)
+            self._conclude(attempt, found)
         elif found is not None:
-            self._conclude(stay, Reason.MATCH, found)
-            if found == stay.follows:  # they never left, and have had their decision
+            self._unanswered = 0
+            self._conclude(attempt, Reason.MATCH, person_id=found)
+            if found == attempt.follows:  # they never left, and have had their decision
                 self._finding = None
-        elif len(stay.compared) >= MAX_FRAMES or stay.last_examined - stay.arrived >= MAX_DURATION:
-            self._give_up(stay)
+        elif len(attempt.compared) >= MAX_FRAMES:
+            self._give_up(attempt)
 
     def finish(self) -> None:
         """The eye has left, or the one picture of a spooled file has been given."""
-        stay, self._stay = self._stay, None
-        if stay and stay.finding is None:
-            self._give_up(stay)
+        if self._attempt and self.undecided:
+            self._give_up(self._attempt)
+        self._attempt = None
 
     def take_finding(self) -> Finding | None:
         """Each eye's finding is given out once."""
@@ -125,33 +169,59 @@ class Attempts(Generic[T]):
     def blind(self, now: float) -> None:
         """The camera is out. Old frames decide nothing, and a lingering eye was not seen to leave."""
         if self.lingering:
-            self._arrive(now)
+            self.same_again(now)
         else:
             self.abandon()
 
     def abandon(self) -> None:
         """Forget the eye without a finding."""
-        self._stay = self._finding = None
+        self._attempt = self._finding = None
 
-    def _arrive(self, now: float) -> _Stay[T]:
-        if self._stay is None:
-            self._stay = _Stay(now, now)
-        self._stay.last_seen = now
-        return self._stay
+    def dismiss(self, now: float) -> None:
+        """Whoever is in front of the camera now gets no finding."""
+        self._attempt, self._finding = _Attempt(now, dismissed=True), None
+        self.same_again(now)
 
-    def _is_newcomer(self, stay: _Stay[T], template: T) -> bool:
-        if not stay.compared:  # only blurred frames so far: the person was told to try again, and has
-            return True
-        if any(self._same_eye(earlier, template) for earlier in reversed(stay.compared)):
-            stay.newcomer.clear()
-        elif stay.newcomer and self._same_eye(stay.newcomer[-1], template):
-            stay.newcomer.append(template)
+    def _begins_anew(self, attempt: _Attempt[T], sight: Sight[T]) -> bool:
+        if (template := sight.template) is None:
+            return False
+        if not self.lingering:  # the person was told to try again
+            return attempt.is_outdone_by(sight)
+        earlier = (each.template for each in reversed(attempt.compared))
+        if any(each is not None and self._same_eye(each, template) for each in earlier):
+            attempt.newcomer.clear()
+        elif attempt.newcomer and self._same_eye(attempt.newcomer[-1], template):
+            attempt.newcomer.append(template)
         else:
-            stay.newcomer = [template]
-        return len(stay.newcomer) >= NEWCOMER_FRAMES
+            attempt.newcomer = [template]
+        return len(attempt.newcomer) >= NEWCOMER_FRAMES
 
-    def _give_up(self, stay: _Stay[T]) -> None:
-        self._conclude(stay, Reason.NO_MATCH if stay.compared else stay.trouble)
+    def _give_up(self, attempt: _Attempt[T]) -> None:
+        """Only a good view is denied. Poor ones add up across stays, so that they buy no endless tries."""
+        if attempt.had_good_view:
+            self._conclude(attempt, Reason.NO_MATCH)
+            return
+        failures, self._unanswered = divmod(self._unanswered + len(attempt.compared), MAX_FRAMES)
+        best = self._best[0]
+        self._conclude(attempt, best.trouble or Reason.POOR_QUALITY, hint=best.hint, failed=bool(failures))
 
-    def _conclude(self, stay: _Stay[T], reason: Reason, person_id: str | None = None) -> None:
-        self._finding = stay.finding = Finding(reason, person_id, tuple(stay.pictures))
+    def _conclude(
+        self,
+        attempt: _Attempt[T],
+        reason: Reason,
+        *,
+        person_id: str | None = None,
+        hint: Hint | None = None,
+        failed: bool = False,
+    ) -> None:
+        pictures = tuple(sight.picture for sight in attempt.compared)
+        self._finding = attempt.finding = Finding(reason, person_id, pictures, hint=hint, failed=failed)
+
+
+def _is_worth_comparing(attempt: _Attempt[T], sight: Sight[T], now: float) -> bool:
+    if sight.template is None or any(sight.picture == each.picture for each in attempt.compared):
+        return False  # a stream may repeat a frame
+    if sight.trouble and (attempt.had_good_view or len(attempt.compared) >= MAX_POOR_FRAMES):
+        return False
+    spacing = POOR_SPACING if sight.trouble else FRAME_SPACING
+    return attempt.is_outdone_by(sight) or now - attempt.compared_at >= spacing

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 from retinagate.access.clock import iso
+from retinagate.access.hint import Hint
 
 LIFETIME = timedelta(seconds=5)
 
@@ -89,6 +90,12 @@ class Reason(StrEnum):
         "Claim a name, then look into the camera within 10 s.",
     )
     REPLAY = "replay", "denied", "This picture was used before.", "Take a new picture."
+    GAZE_NOT_FOLLOWED = (
+        "gaze_not_followed",
+        "denied",
+        "Your eye did not follow the light. Step back and try again.",
+        "Check the fixation lights, and the camera's frame rate and delay.",
+    )
 
     UNREADABLE = (
         "unreadable",
@@ -143,6 +150,7 @@ class Decision:
     user: str | None = None
     person_id: str | None = None  # for the audit trail; never published with the decision
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    hint: Hint | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -156,4 +164,6 @@ class Decision:
             "outcome": self.outcome.value,
             "reason": self.reason.value,
         }
+        if self.hint:
+            fields["hint"] = self.hint.value
         return fields if self.user is None else fields | {"user": self.user}

@@ -22,6 +22,7 @@ COLOURS = {
     "fault": "red",
     "retry": "yellow",
     "hold_still": "yellow",
+    "guide": "yellow",
     "step_back": "yellow",
     "login": "red",
     "lockdown": "red",
@@ -57,4 +58,6 @@ def signal_word(signal: str) -> str:
 
 def _line(notice: dict[str, str]) -> str:
     name = f"{plain(notice['user'])}: " if "user" in notice else ""
-    return f"{notice['time'][11:19]}Z  {signal_word(notice['signal'])}  {name}{notice['message']}"
+    guided = notice["signal"] == "hold_still" and notice.get("hint", "hold_still") != "hold_still"
+    word = "guide" if guided else notice["signal"]
+    return f"{notice['time'][11:19]}Z  {signal_word(word)}  {name}{notice['message']}"

@@ -156,6 +156,14 @@ class DoorConfig(Section):
     amber_led: OutputLine | None = None
     red_led: OutputLine | None = None
     buzzer: OutputLine | None = None
+    fixation_lights: tuple[OutputLine, ...] = ()
+
+    @field_validator("fixation_lights")
+    @classmethod
+    def _enough_to_follow(cls, lights: tuple[OutputLine, ...]) -> tuple[OutputLine, ...]:
+        if len(lights) not in (0, 2, 3, 4):
+            raise ValueError("the gaze challenge needs 2 to 4 lights")
+        return lights
 
     @model_validator(mode="after")
     def _one_use_to_a_line(self) -> Self:
@@ -167,7 +175,11 @@ class DoorConfig(Section):
 
     @property
     def lines(self) -> dict[str, OutputLine]:
-        return {name: value for name, value in self if isinstance(value, OutputLine)}
+        return {name: value for name, value in self if isinstance(value, OutputLine)} | self.fixation_lines
+
+    @property
+    def fixation_lines(self) -> dict[str, OutputLine]:
+        return {f"fixation_lights.{number}": line for number, line in enumerate(self.fixation_lights)}
 
     @property
     def outputs(self) -> dict[str, OutputLine]:
@@ -196,6 +208,12 @@ class Config(Section):
     door: DoorConfig | None = None
     terminal: TerminalConfig = TerminalConfig()
     retention: RetentionConfig = RetentionConfig()
+
+    @model_validator(mode="after")
+    def _lights_need_video(self) -> Self:
+        if self.door and self.door.fixation_lights and self.camera.kind == "spool":
+            raise ValueError("door.fixation_lights need a live camera, and camera.source is a spool")
+        return self
 
     @property
     def drives_a_lock(self) -> bool:

@@ -19,9 +19,10 @@ from retinagate.storage.store import Store
 if TYPE_CHECKING:  # a light command loads none of their libraries
     from retinagate.door.matcher import Matcher
     from retinagate.door.shared_camera import SharedCamera
+    from retinagate.hardware.gpio.fixation import FixationLights
     from retinagate.hardware.gpio.lines import DoorLines
     from retinagate.mqtt.reporter import Reporter
-    from retinagate.recognition.lens import LensWatch
+    from retinagate.recognition.lens import Lens
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,9 +66,13 @@ class Devices:
     """What only a daemon holds."""
 
     camera: "SharedCamera"
-    lens: "LensWatch"
+    lens: "Lens"
     lines: "DoorLines | None"
     broker: "Reporter | None"
+
+    @property
+    def lights(self) -> "FixationLights | None":
+        return self.lines.lights if self.lines else None
 
 
 @dataclass(frozen=True)

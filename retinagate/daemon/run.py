@@ -20,6 +20,8 @@ from retinagate.control.service import Devices, Lifecycle, Service
 from retinagate.daemon.supervisor import TICK, Supervisor, notify_systemd
 from retinagate.daemon.upkeep import StatusPublisher, Upkeep
 from retinagate.daemon.wiring import build_service, open_store
+from retinagate.door.frames import FrameAttempts
+from retinagate.door.learning import Learner, stored_lens
 from retinagate.door.loop import DoorLoop
 from retinagate.door.shared_camera import SharedCamera
 from retinagate.errors import RetinagateError
@@ -27,7 +29,6 @@ from retinagate.hardware.camera.sources import open_camera
 from retinagate.hardware.gpio.contact import DoorEvent
 from retinagate.mqtt.reporter import Reporter
 from retinagate.mqtt.topics import topic
-from retinagate.recognition.lens import LensWatch
 from retinagate.storage.errors import StoreBusy, StoreError
 from retinagate.storage.store import Store
 
@@ -86,7 +87,7 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
 
         lines = DoorLines(config.door, on_door_event)
     broker = Reporter(config.mqtt, config.device_id, store.audit) if config.mqtt else None
-    return Devices(SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker)
+    return Devices(SharedCamera(open_camera(config.camera)), stored_lens(store), lines, broker)
 
 
 def _start(
@@ -106,7 +107,10 @@ def _start(
     matcher = service.matcher()  # most of the start
     ctypes.CDLL(None).malloc_trim(0)  # a growing index leaves holes in the heap: 40 MB at 100,000 templates
     _stay_out_of_swap()  # only now: locked pages cannot be trimmed
-    loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, devices.lens)
+    attempts = FrameAttempts(devices.lens, devices.lights)
+    loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, attempts)
+    learner = Learner(store, devices.lens, matcher, attempts.stays)
+    started.callback(_save_lens, learner)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
     supervisor.start_part("camera", devices.camera.camera, started)
@@ -123,7 +127,7 @@ def _start(
     started.callback(supervisor.join, STOP_LIMIT / 2)
     gc.freeze()  # or else each full collection would walk the whole gallery, with someone waiting
     supervisor.repeat("door", loop.step)
-    supervisor.repeat("upkeep", Upkeep(service, loop).step)
+    supervisor.repeat("upkeep", Upkeep(service, learner).step)
     supervisor.start("site", partial(service.site.run, lifecycle.stopping))
     notify_systemd("READY=1")
     log.info("Ready. People: %d. Camera: %s", len(store.people), config.camera.label)
@@ -133,6 +137,11 @@ def _save_what_waits(service: Service) -> None:
     service.store.health.catch_up()
     with suppress(StoreError):
         service.gate.save_state()
+
+
+def _save_lens(learner: Learner) -> None:
+    with suppress(StoreError):
+        learner.save(now=True)
 
 
 def _stay_out_of_swap() -> None:

@@ -1,4 +1,4 @@
-"""The daemon's chores: the status, retrying a failed store, watching the lens, and the retention limits."""
+"""The daemon's chores: the status, retrying a failed store, learning from each stay, and the retention limits."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from typing import Any
 
 from retinagate.control.calls.health import current_status
 from retinagate.control.service import Service
-from retinagate.door.loop import DoorLoop
+from retinagate.door.learning import Learner
 from retinagate.hardware.clock import Timer
 from retinagate.storage.errors import StoreError
 
@@ -38,17 +38,17 @@ class StatusPublisher:
 
 
 class Upkeep:
-    def __init__(self, service: Service, loop: DoorLoop) -> None:
-        self._service, self._loop = service, loop
+    def __init__(self, service: Service, learner: Learner) -> None:
+        self._service, self._learner = service, learner
         self._maintenance = Timer(MAINTENANCE)
         self._unfinished = False
 
     def step(self) -> None:
         service, store = self._service, self._service.store
         store.health.catch_up()
-        self._loop.inspect_lens()
         with suppress(StoreError), store.health.watching():
             service.gate.save_state()
+            self._learner.catch_up()
             if self._maintenance.due() or self._unfinished:
                 time.tzset()  # the box's time zone may have been changed
                 self._unfinished = store.maintain(service.now(), service.config.retention)

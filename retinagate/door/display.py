@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 from retinagate.access.clock import iso
 from retinagate.access.decision import Decision, Reason
-from retinagate.hardware.gpio.signals import Signal
+from retinagate.access.hint import Hint
+from retinagate.hardware.gpio.signals import DIRECTIONS, Signal
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class State:
     signal: Signal
     message: str
     word: str | None = None  # for `watch`, where the lamps' signal would mislead
+    hint: Hint | None = None
 
 
 STARTING = State("fault", "Starting.")
@@ -34,6 +36,12 @@ def barred(reason: Reason) -> State:
     return State("ready", reason.message, reason.value)
 
 
+def guiding(hint: Hint) -> State:
+    """The lamps can show a direction, and otherwise ask the person to hold still."""
+    signal = next((each for each in DIRECTIONS if each == hint), HOLD_STILL.signal)
+    return State(signal, hint.message, HOLD_STILL.signal, hint)
+
+
 class Display:
     def __init__(self, lamps: Callable[[Signal], None]) -> None:
         self._lamps = lamps
@@ -50,7 +58,10 @@ class Display:
 
     def announce(self, decision: Decision) -> None:
         signal: Signal = decision.outcome.value
-        self._post(signal, decision.to_json() | {"signal": signal, "message": decision.reason.message})
+        message = decision.reason.message
+        if signal == "retry" and decision.hint and decision.hint in DIRECTIONS:
+            message = f"Part of your eye is in shadow. {decision.hint.message}"
+        self._post(signal, decision.to_json() | {"signal": signal, "message": message})
         if signal == "fault":  # the lamps hold a fault until they are told otherwise
             self._state = State(signal, decision.reason.message)
 
@@ -71,4 +82,5 @@ class Display:
 
 
 def _in_words(state: State) -> dict[str, str]:
-    return {"time": iso(datetime.now(UTC)), "signal": state.word or state.signal, "message": state.message}
+    notice = {"time": iso(datetime.now(UTC)), "signal": state.word or state.signal, "message": state.message}
+    return notice | {"hint": state.hint.value} if state.hint else notice

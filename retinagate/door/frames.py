@@ -1,20 +1,23 @@
-"""From a camera's frames to templates and attempts; the door and those who borrow its camera share this."""
+"""From a camera's frames to attempts; the door and those who borrow its camera share this."""
 
-import hashlib
-import math
-from dataclasses import dataclass
+import secrets
+from collections import deque
+from dataclasses import dataclass, replace
 
-from retinagate.access.attempt import FRAME_SPACING, LEAVING, MAX_DURATION, MAX_FRAMES, Attempts, Finding
+from retinagate.access import challenge
+from retinagate.access.attempt import MAX_FRAMES, Attempts, Finding
 from retinagate.access.decision import Reason
+from retinagate.access.hint import Hint
 from retinagate.door.matcher import same_eye
-from retinagate.errors import UnusableImage
+from retinagate.door.sight import Examined, examine
+from retinagate.door.viewfinder import Glance, Viewfinder
 from retinagate.hardware.camera.frame import Frame
-from retinagate.recognition.extraction import extract
-from retinagate.recognition.picture.images import Array
-from retinagate.recognition.picture.presence import shows_eye
+from retinagate.hardware.gpio.fixation import FixationLights
+from retinagate.recognition.gaze import gaze_shift
+from retinagate.recognition.lens import MOST_EYES, Lens
 from retinagate.recognition.template import Template
 
-SCENERY = MAX_DURATION + 1.0  # s; what stays unusable for longer has had its `retry`, and counts as nobody
+_random = secrets.SystemRandom()
 
 
 @dataclass(frozen=True)
@@ -26,97 +29,131 @@ class Probe:
     frames: int  # the most that its attempt may compare; the threshold tightens by this factor
 
 
-def fingerprint(image: Array) -> bytes:
-    """Pixels that were seen before are a replay. Recognition reads only green, so only green counts."""
-    green = image[..., 1] if image.ndim == 3 else image
-    return hashlib.sha256(green.copy().data).digest()[:16]
+@dataclass(frozen=True)
+class Stay:
+    """What the door can learn from, once an eye has gone."""
+
+    best: Examined
+    person_id: str | None = None
 
 
-def pixels_of(frame: Frame) -> Array:
-    if frame.image is None:
-        raise frame.refusal or UnusableImage(Reason.UNREADABLE.message)
-    return frame.image
+class GazeChallenge:
+    """Holds a match back until that very eye has followed the lights."""
+
+    def __init__(self, match: Finding, eye: Template, lights: FixationLights, now: float) -> None:
+        self._match, self._eye = match, eye
+        self._cues = challenge.draw_cues(lights.count, lights.lit(now), now, _random)
+        self._track = [challenge.Glimpse(now, 0)]
+        self.ends = now + challenge.DURATION
+        lights.play(self._cues)
+
+    def observe(self, sight: Examined, now: float) -> None:
+        if sight.template and (place := gaze_shift(self._eye, sight.template)) is not None:
+            self._track.append(challenge.Glimpse(now, place))
+
+    def finding(self, now: float) -> Finding:
+        if now >= self.ends and challenge.followed(self._cues, self._track):
+            return self._match
+        return replace(self._match, reason=Reason.GAZE_NOT_FOLLOWED, hint=Hint.FOLLOW_LIGHT, failed=True)
 
 
-class Viewfinder:
-    """Is anyone there? A lit corridor passes the quick test, so extraction has the last word."""
+class FrameAttempts:
+    """For each frame call `follow`, pass the result of any comparison to `note`, and call `finding_after`."""
 
-    def __init__(self) -> None:
-        self._nobody_at = -math.inf  # when extraction last found nobody
-        self._unusable_since = math.inf
+    def __init__(self, lens: Lens, lights: FixationLights | None = None) -> None:
+        self._lens, self._lights = lens, lights
+        self._viewfinder = Viewfinder(lens)
+        self._attempts = Attempts(same_eye)
+        self._challenge: GazeChallenge | None = None
+        self._stay: Stay | None = None
+        self.sight: Examined | None = None  # of the newest frame, if it was examined
+        self.stays: deque[Stay] = deque(maxlen=MOST_EYES)  # that are over; another thread may take them
 
-    def is_empty(self, frame: Frame) -> bool:
-        """A spooled file never is: someone took that picture, and waits for an answer."""
-        if frame.single:
-            return False
-        if not shows_eye(pixels_of(frame)):
-            self._unusable_since = math.inf
-            return True
-        return frame.taken - self._nobody_at < FRAME_SPACING
+    @property
+    def present(self) -> bool:
+        return self._attempts.present
 
-    def template(self, frame: Frame) -> Template | None:
-        """None if nobody is there after all. Raises UnusableImage for an eye that cannot be used."""
-        try:
-            template = extract(pixels_of(frame))
-        except UnusableImage as refusal:
-            if frame.single:
-                raise
-            if refusal.code == Reason.NO_RETINA:
-                self._unusable_since = math.inf
-            elif frame.taken - self._unusable_since < SCENERY:
-                self._unusable_since = min(self._unusable_since, frame.taken)
-                raise
-            self._nobody_at = frame.taken
-            return None
-        self._unusable_since = math.inf
-        return template
+    @property
+    def undecided(self) -> bool:
+        return self._attempts.undecided or self._challenge is not None
 
+    @property
+    def lingering(self) -> bool:
+        return self._attempts.lingering and self._challenge is None
 
-class FrameAttempts(Attempts[Template]):
-    def __init__(self) -> None:
-        super().__init__(same_eye)
-        self._view = Viewfinder()
-        self.template: Template | None = None  # the attempt's newest
+    @property
+    def hint(self) -> Hint | None:
+        return Hint.FOLLOW_LIGHT if self._challenge else self._attempts.hint
 
     def follow(self, frame: Frame) -> Probe | None:
-        """If the frame is to be compared, pass the result to `note`."""
-        if not self.present:
-            self.template = None
-        try:
-            if self._view.is_empty(frame):
-                self.nothing(frame.taken)
-            elif frame.single or self.wants_template(frame.taken):
-                return self._look(frame)
-        except UnusableImage as refusal:
-            self.unusable(refusal.code, frame.taken)
+        attempts, now, self.sight = self._attempts, frame.taken, None
+        if self._challenge:  # it needs every frame
+            attempts.same_again(now)
+            self._challenge.observe(examine(frame, self._lens), now)
+            return None
+        sight = self._viewfinder.look(frame, attempts.matched_nobody)
+        if isinstance(sight, Glance):
+            (attempts.nothing if sight is Glance.NOBODY else attempts.same_again)(now)
+            return None
+        was_lingering, self.sight = attempts.lingering, sight
+        # A spooled file has no better frame to wait for, so it counts as a good view if it is usable.
+        is_due = attempts.see(replace(sight, trouble=None) if frame.single and sight.template else sight, now)
+        if was_lingering and not attempts.lingering:
+            self._end_stay()
+        self._keep_if_best(sight)
+        if is_due and sight.template:
+            return Probe(sight.template, sight.picture, 1 if frame.single else MAX_FRAMES)
         return None
+
+    def note(self, found: str | Reason | None) -> None:
+        self._attempts.note(found)
+        if self._stay and isinstance(found, str) and not isinstance(found, Reason):
+            self._stay = replace(self._stay, person_id=found)
 
     def finding_after(self, frame: Frame) -> Finding | None:
         if frame.single:
-            self.finish()
-        return self.take_finding()
-
-    def _look(self, frame: Frame) -> Probe | None:
-        if (template := self._view.template(frame)) is None:
-            self.nothing(frame.taken)
+            self._attempts.finish()
+        if not self.present:
+            self._end_stay()
+        if self._challenge:
+            return self._end_challenge(frame.taken) if frame.taken >= self._challenge.ends else None
+        finding = self._attempts.take_finding()
+        if finding and finding.reason is Reason.MATCH and self._lights:
+            assert self.sight and self.sight.template, "a match comes of the newest frame"
+            self._challenge = GazeChallenge(finding, self.sight.template, self._lights, frame.taken)
             return None
-        self.template = template
-        probe = Probe(template, fingerprint(pixels_of(frame)), 1 if frame.single else MAX_FRAMES)
-        return probe if self.eye(template, probe.picture, frame.taken) else None
+        return finding
 
+    def finish(self, now: float) -> Finding | None:
+        """There will be no more frames."""
+        self._attempts.finish()
+        return self._end_challenge(now) or self._attempts.take_finding()
 
-class Departure:
-    """Waits for an eye to leave a live camera."""
+    def blind(self, now: float) -> None:
+        if self._challenge:
+            self.abandon()
+        self._attempts.blind(now)
 
-    def __init__(self, now: float) -> None:
-        self._view = Viewfinder()
-        self._last_seen = now
+    def abandon(self) -> None:
+        self._challenge = self._stay = None
+        self._attempts.abandon()
 
-    def is_over(self, frame: Frame) -> bool:
-        if not self._view.is_empty(frame) and frame.taken - self._last_seen >= FRAME_SPACING:
-            try:
-                if self._view.template(frame):
-                    self._last_seen = frame.taken
-            except UnusableImage:  # a blurred eye is still there
-                self._last_seen = frame.taken
-        return frame.taken - self._last_seen >= LEAVING + FRAME_SPACING
+    def dismiss(self, now: float) -> None:
+        self.abandon()
+        self._attempts.dismiss(now)
+
+    def _end_challenge(self, now: float) -> Finding | None:
+        ended, self._challenge = self._challenge, None
+        return ended.finding(now) if ended else None
+
+    def _keep_if_best(self, sight: Examined) -> None:
+        if sight.shows_lens and not self._attempts.in_doubt:
+            if self._stay is None:
+                self._stay = Stay(sight)
+            elif sight.clarity > self._stay.best.clarity:
+                self._stay = replace(self._stay, best=sight)
+
+    def _end_stay(self) -> None:
+        if self._stay:
+            self.stays.append(self._stay)
+        self._stay = None

@@ -120,8 +120,9 @@ class Gate:
         with self._lock:
             try:
                 with self._store.health.watching(), self._store.transaction():
-                    decision = self._apply_policy(finding)
-                    lockout = self._lockout.after(finding.reason, time.monotonic())
+                    decision = replace(self._apply_policy(finding), hint=finding.hint)
+                    counted = Reason.NO_MATCH if finding.failed else finding.reason
+                    lockout = self._lockout.after(counted, time.monotonic())
                     event = _event(kind, decision, actor, detail)
                     if finding.claimed and not decision.person_id:
                         event = replace(event, person_id=finding.claimed, detail=detail or "claimed")

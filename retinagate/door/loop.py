@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import deque
 from dataclasses import replace
 
 from retinagate.access.attempt import Finding
@@ -11,13 +10,12 @@ from retinagate.access.claims import Claim, Claims
 from retinagate.access.decision import Reason
 from retinagate.config.schema import Config
 from retinagate.door import display
-from retinagate.door.frames import Departure, FrameAttempts, Probe
+from retinagate.door.frames import FrameAttempts, Probe
 from retinagate.door.gate import Gate
 from retinagate.door.matcher import Matcher
 from retinagate.door.shared_camera import SharedCamera
 from retinagate.hardware.camera.frame import Frame
-from retinagate.recognition.lens import EYES, LensWatch
-from retinagate.recognition.template import Template
+from retinagate.hardware.gpio.signals import DIRECTIONS
 from retinagate.storage.errors import StoreError
 from retinagate.storage.health import StoreHealth
 
@@ -37,15 +35,12 @@ class DoorLoop:
         matcher: Matcher,
         gate: Gate,
         store_health: StoreHealth,
-        lens: LensWatch,
+        attempts: FrameAttempts,
     ) -> None:
         self._needs_claim, self._spooled = config.access.mode == "verify", config.camera.kind == "spool"
         self._shared, self._claims, self._matcher, self._gate = camera, claims, matcher, gate
-        self._store_health, self._lens = store_health, lens
-        self._decided: deque[Template] = deque(maxlen=EYES)
-        self._attempts = FrameAttempts()
+        self._store_health, self._attempts = store_health, attempts
         self._claim: Claim | None = None
-        self._departure: Departure | None = None  # of an eye that the door must not judge
         self._idle = self._working = True
         self._last_fault: float | None = None
         self._crashes = 0
@@ -59,14 +54,8 @@ class DoorLoop:
         working = self._camera_works()
         if frame and (working or frame.single):
             self._read(frame)
-        occupied = self._attempts.present or self._departure is not None
-        self._idle = not (frame and frame.single) and not (working and occupied)
+        self._idle = not (frame and frame.single) and not (working and self._attempts.present)
         self._gate.display.set(self._state(working, lent))
-
-    def inspect_lens(self) -> None:
-        """For the upkeep thread: it takes several comparisons, which the next person should not wait for."""
-        for _ in range(len(self._decided)):
-            self._lens.observe(self._decided.popleft())
 
     def _judge(self, frame: Frame) -> None:
         """From a frame to a decision."""
@@ -78,8 +67,6 @@ class DoorLoop:
             claimed = self._claim.person_id if self._claim else None
             self._gate.decide(replace(finding, claimed=claimed), taken=frame.taken)
             self._crashes = 0
-            if self._attempts.template:
-                self._decided.append(self._attempts.template)
 
     def _match(self, probe: Probe) -> str | Reason | None:
         claim, now = self._claim, time.monotonic()
@@ -94,9 +81,7 @@ class DoorLoop:
     def _read(self, frame: Frame) -> None:
         """Whatever goes wrong with a frame becomes a fault, and the door stays shut."""
         try:
-            if self._departure is None or self._departure.is_over(frame):
-                self._departure = None
-                self._judge(frame)
+            self._judge(frame)
         except StoreError as error:
             log.error("An attempt could not read the store: %s", error)
             self._fail(Reason.STORE_FAULT)
@@ -115,10 +100,11 @@ class DoorLoop:
 
     def _turn_away(self) -> None:
         """Whoever is in front of the camera now gets no decision until they have left."""
-        self._attempts.abandon()
         self._claim = None
-        if not self._spooled:
-            self._departure = Departure(time.monotonic())
+        if self._spooled:
+            self._attempts.abandon()
+        else:
+            self._attempts.dismiss(time.monotonic())
 
     def _camera_works(self) -> bool:
         problem, now = self._shared.camera.health().problem, time.monotonic()
@@ -142,10 +128,13 @@ class DoorLoop:
             return display.STORE_FAULT
         if lent:
             return self._shared.notice
+        hint = self._attempts.hint
         if self._attempts.undecided:
-            return display.HOLD_STILL
+            return display.guiding(hint) if hint else display.HOLD_STILL
         if barrier := self._gate.barrier():
             return display.barred(barrier)
-        if self._departure or self._attempts.lingering:
+        if self._attempts.lingering:
             return display.STEP_BACK
+        if hint and hint in DIRECTIONS:  # after a `retry`
+            return display.guiding(hint)
         return display.CLAIM_FIRST if self._needs_claim else display.READY

@@ -2,13 +2,14 @@
 
 import threading
 
+from retinagate.access.attempt import MAX_FRAMES
 from retinagate.recognition.comparison import compare
 from retinagate.recognition.gallery import Gallery, Hit
-from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE
+from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, threshold
 from retinagate.recognition.runtime import warm_up
 from retinagate.recognition.template import Template
 from retinagate.storage.people import People
-from retinagate.storage.templates import fill_gallery
+from retinagate.storage.templates import fill_gallery, load_template
 
 
 def same_eye(one: Template, other: Template) -> bool:
@@ -39,6 +40,13 @@ class Matcher:
         """At the loosest rate that any door may use, so that no door can take one enrolment for another."""
         with self._lock:
             return _id_of(self._gallery.identify(template, DEFAULT_FALSE_ACCEPT_RATE))
+
+    def margin(self, person_id: str, template: Template) -> float:
+        """By how much the person's best template clears the threshold of a search at a live camera."""
+        entry = self._people.entry(person_id)
+        enrolled = (load_template(self._people, person_id, each) for each in (entry.templates if entry else ()))
+        best = max((compare(each, template).score for each in enrolled if each), default=0.0)
+        return best - threshold(self._rate, len(self._gallery), MAX_FRAMES)
 
     def _refresh(self, person_id: str, templates_changed: bool) -> None:
         if templates_changed:

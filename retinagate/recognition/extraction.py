@@ -29,7 +29,7 @@ class Steps:
 
     def template(self) -> Template:
         require_vessels(self.quality)
-        return Template.of(self.map, self.quality.clarity, self.view.placement, self.vessels.detail)
+        return Template.of(self.map, self.quality.clarity, self.view.placement)
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,18 @@ def extract(image: ImageSource) -> Template:
 
 
 def trace_vessels(frame: Array, network: Network, side: int = SIDE) -> Steps:
+    return trace_view(view_of(frame, side), network)
+
+
+def view_of(frame: Array, side: int = SIDE) -> View:
     """The picture is worked on at twice the side of the map."""
     if not shows_eye(frame):
         raise UnusableImage(NO_RETINA, "no_retina")
-    view = take_view(frame, find_field_of_view(frame), 2 * side)
+    return take_view(frame, find_field_of_view(frame), 2 * side)
+
+
+def trace_view(view: View, network: Network) -> Steps:
+    side = len(view.green) // 2
     corrected = correct_bias(view)
     lines = find_lines(corrected, view.field, side)
     vessels = recognise_vessels(network_planes(corrected, lines.vesselness, lines.field), network)

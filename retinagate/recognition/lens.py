@@ -1,44 +1,175 @@
-"""Notices dirt on the lens: the one thing that stays in place while different eyes come and go."""
+"""The lens pattern: what stays in place while eyes come and go is the camera's, whatever it looks like."""
 
+import base64
+import zlib
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
+from retinagate.errors import UnusableImage
 from retinagate.recognition.comparison import compare
-from retinagate.recognition.matching.movement import through_frame
-from retinagate.recognition.picture.filters import square
+from retinagate.recognition.extraction import trace_view
+from retinagate.recognition.matching.movement import Placement, as_movement, through_frame
+from retinagate.recognition.model import shipped_model
+from retinagate.recognition.picture.field_of_view import View
+from retinagate.recognition.picture.filters import blur, enlarge, shrink, shrink_inside, square
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessels.vessel_map import SIDE
 
-EYES = 8
-MARKED = 1.0  # of the picture's detail
-RIM = 13  # px; the aperture's edge stays in place too
-SHARED = 6 / 8  # of those eyes
-DIRTY = 130  # px of the vessel map; discs and foveas in one place gave up to 86, and 45 specks at least 340
+VIEW = 2 * SIDE  # px
+FEWEST_EYES, MOST_EYES = 6, 11  # a median of 11 has changed sides after 6 visitors
+MOVED = as_movement(8)  # px of the map, several vessels' widths: from here on an eye teaches as another would
+FLOOR = 0.1  # of the mean level, added before the logarithm so that black marks stay finite
+BACKGROUND_SIDE = 32  # px of the copy that holds the light, which is no part of the detail
+FIT_SIDE = 48  # px of the copy on which the gain is fitted
+MAX_GAIN = 3.0  # glare stands out that much more from a dark retina than from the usual one
+RIM = 25  # px; the aperture's edge stays in place too, and is no dirt
+# Correlations between the detail of different eyes. A clean lens gives 0.02 at most.
+FAINT, DIRTY = 0.04, 0.2
+CLEAN_VISITS = 3  # in a row that do not show the pattern: the lens was cleaned
+STEPS = 64  # to a log unit, when stored
 
 
-class LensWatch:
-    def __init__(self) -> None:
-        self._eyes: deque[Template] = deque(maxlen=EYES)
-        self.dirty = False
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """Log green less its local mean, where it lies in the camera's frame."""
 
-    def observe(self, template: Template) -> None:
-        """An eye that is among the last few takes its own place: its vessels recur too, and are no dirt."""
-        same = next((eye for eye in reversed(self._eyes) if compare(eye, template).match), None)
-        if same:
-            self._eyes.remove(same)
-        self._eyes.append(template)
-        if len(self._eyes) == EYES:
-            shares = np.mean([_marks(eye, template.placement) for eye in self._eyes], axis=0)
-            self.dirty = bool(np.count_nonzero(abs(shares) >= SHARED) > DIRTY)
+    levels: Array  # float32, 0 outside the field
+    field: Array
+    placement: Placement
+
+    @classmethod
+    def of(cls, view: View) -> Self:
+        level = cv2.log(view.green + _floor(view))
+        light = enlarge(blur(shrink_inside(level, view.field, BACKGROUND_SIDE)[0], 1), VIEW)
+        return cls((level - light) * view.field, view.field, view.placement)
+
+    def at(self, placement: Placement) -> "Detail":
+        matrix = through_frame(self.placement, placement)
+        matrix[:, 2] = matrix[:, 2] * VIEW / SIDE + (matrix.diagonal() - 1) / 2
+        levels, field = (cv2.warpAffine(plane, matrix, (VIEW, VIEW)) for plane in (self.levels, self.field))
+        return Detail(levels, field, placement)
+
+    @cached_property
+    def fine(self) -> Array:
+        """A unit vector of what is too small to be anatomy that all eyes share."""
+        small = shrink(self.levels, SIDE)
+        fine = (small - blur(small, 3)) * shrink(cv2.erode(self.field, square(RIM)), SIDE)
+        return np.asarray(fine.ravel() / (np.linalg.norm(fine) + 1e-9))
 
 
-def _marks(eye: Template, placement: tuple[float, ...]) -> Array:
-    """-1 on dark marks and 1 on bright ones, where they lie in a map of that placement."""
-    assert eye.detail is not None, "only a template that comes from `extract` shows the lens"
-    inside = cv2.erode(eye.vessels.field, square(RIM))
-    marks = np.sign(eye.detail) * (abs(eye.detail) > MARKED) * inside
-    matrix = through_frame(eye.placement, placement)
-    return np.asarray(cv2.warpAffine(marks, matrix, (SIDE, SIDE), flags=cv2.INTER_NEAREST))
+@dataclass(frozen=True, eq=False)
+class LensPattern:
+    detail: Detail
+    strength: float  # how alike it makes different eyes, from 0 to 1
+
+    @property
+    def dirty(self) -> bool:
+        return self.strength >= DIRTY
+
+    def take_out(self, view: View) -> View:
+        """The gain is a local least-squares fit, and never negative.
+
+        So a picture loses only as much of the pattern as it shows: a false pattern cannot be drawn into it.
+        """
+        seen, pattern = Detail.of(view).levels, self.detail.at(view.placement).levels * view.field
+        shared, own = (blur(shrink(pattern * plane, FIT_SIDE), 1) for plane in (seen, pattern))
+        marks = pattern * enlarge(np.clip(shared / (own + 1e-6), 0, MAX_GAIN), VIEW)
+        floor = _floor(view)
+        return replace(view, green=np.maximum((view.green + floor) * cv2.exp(-marks) - floor, 0))
+
+    def shows_in(self, detail: Detail) -> bool:
+        return float(self.detail.at(detail.placement).fine @ detail.fine) > np.sqrt(self.strength) / 4
+
+    def picture(self) -> Array:
+        """As it would look before an even, grey retina."""
+        return cv2.convertScaleAbs(cv2.exp(self.detail.levels) * self.detail.field, alpha=128)
+
+    def to_json(self) -> dict[str, Any]:
+        steps = np.rint(self.detail.levels * STEPS).clip(-127, 127).astype(np.int8)
+        planes = zlib.compress(steps.tobytes() + self.detail.field.tobytes())
+        return {
+            "planes": base64.b64encode(planes).decode(),
+            "placement": list(self.detail.placement),
+            "strength": self.strength,
+        }
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        planes = np.frombuffer(zlib.decompress(base64.b64decode(fields["planes"])), np.int8)
+        steps, field = planes.reshape(2, VIEW, VIEW)
+        detail = Detail(steps / np.float32(STEPS), field.astype(np.uint8), tuple(fields["placement"]))
+        return cls(detail, fields["strength"])
+
+
+class Lens:
+    """Learns the pattern from the last few visitors. Their own detail is held in memory only."""
+
+    def __init__(self, pattern: LensPattern | None = None) -> None:
+        self.pattern = pattern  # None for a lens that is clean, or not known yet
+        self._eyes: deque[tuple[Template, Detail]] = deque(maxlen=MOST_EYES)
+        self._clean_visits = 0
+
+    @property
+    def dirty(self) -> bool:
+        return bool((pattern := self.pattern) and pattern.dirty)
+
+    def clear(self, view: View) -> View:
+        return pattern.take_out(view) if (pattern := self.pattern) else view
+
+    def learn(self, view: View, template: Template) -> None:
+        """From one visitor's view as the camera gave it, and the template that came of it."""
+        detail = Detail.of(view)
+        self._notice_cleaning(detail)
+        # An eye that returns to the same place takes its own place, or its vessels would outvote the others.
+        others = [eye for eye in self._eyes if not _is_same_view(eye[0], template)]
+        self._eyes = deque([*others, (template, detail)], MOST_EYES)
+        if len(self._eyes) >= FEWEST_EYES:
+            self.pattern = _shared_by([detail for _, detail in self._eyes])
+
+    def _notice_cleaning(self, detail: Detail) -> None:
+        is_gone = self.pattern is not None and not self.pattern.shows_in(detail)
+        self._clean_visits = self._clean_visits + 1 if is_gone else 0
+        if self._clean_visits >= CLEAN_VISITS:
+            self.pattern = None
+            self._eyes = deque(list(self._eyes)[1 - CLEAN_VISITS :], MOST_EYES)
+
+
+def _floor(view: View) -> float:
+    return FLOOR * cv2.mean(view.green, view.field)[0] + 1e-4
+
+
+def _is_same_view(one: Template, other: Template) -> bool:
+    result = compare(one, other)
+    return result.match and result.features["movement"] < MOVED
+
+
+def _shared_by(details: Sequence[Detail]) -> LensPattern | None:
+    placement = tuple(np.median([detail.placement for detail in details], axis=0).tolist())
+    laid = [detail.at(placement) for detail in details]
+    fine = np.stack([detail.fine for detail in laid])
+    strength = float(np.median((fine @ fine.T)[np.triu_indices(len(laid), 1)]))
+    if strength < FAINT:
+        return None
+    ranked, middle = np.sort(np.stack([detail.levels for detail in laid], -1)), len(laid) // 2
+    median = (ranked[..., middle] + ranked[..., -1 - middle]) / 2
+    field = (np.sum([detail.field for detail in laid], axis=0) > middle).view(np.uint8)
+    pattern = LensPattern(Detail(median * field, field, placement), strength)
+    return None if _is_an_eye(pattern) else pattern
+
+
+def _is_an_eye(pattern: LensPattern) -> bool:
+    """The last guard, for one eye that was taken for several."""
+    detail = pattern.detail
+    view = View(pattern.picture() / np.float32(255), detail.field, np.eye(2, 3), detail.placement)
+    try:
+        trace_view(view, shipped_model().networks.vessels).template()
+    except UnusableImage:
+        return False
+    return True

@@ -9,7 +9,6 @@ import numpy as np
 
 from retinagate.errors import DamagedTemplate
 from retinagate.recognition.matching.keypoints import Keypoints, find_keypoints
-from retinagate.recognition.picture.images import Array
 from retinagate.recognition.vessels.vessel_map import SIDE, TOP_LEVEL, VesselMap
 
 FORMAT = 1
@@ -23,15 +22,11 @@ class Template:
     pixels: bytes = field(repr=False)  # a byte to a pixel, row by row
     clarity: float
     placement: tuple[float, ...]  # the map's left, top, width and height, as shares of the camera's frame
-    # The picture's fine detail, dirt and all, for the lens watch. It is never stored.
-    detail: Array | None = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def of(
-        cls, vessels: VesselMap, clarity: float, placement: tuple[float, ...], detail: Array | None = None
-    ) -> "Template":
+    def of(cls, vessels: VesselMap, clarity: float, placement: tuple[float, ...]) -> "Template":
         pixels = vessels.levels | vessels.tree << _TREE | vessels.field << _FIELD
-        return cls(pixels.tobytes(), clarity, placement, detail)
+        return cls(pixels.tobytes(), clarity, placement)
 
     @cached_property
     def vessels(self) -> VesselMap:

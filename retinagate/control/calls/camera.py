@@ -9,8 +9,8 @@ from retinagate.access.audit import Event, Kind
 from retinagate.control.borrowing import Seconds, borrow_camera, camera_session
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
-from retinagate.door.frames import pixels_of
 from retinagate.door.session import POLL
+from retinagate.door.sight import pixels_of
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.hardware.camera.frame import Frame
 from retinagate.recognition.extraction import assess

@@ -1,4 +1,4 @@
-"""The door's wiring as one part: relay, contact, exit button, lamps and buzzer."""
+"""The door's wiring as one part: relay, contact, exit button, lamps, buzzer and fixation lights."""
 
 import logging
 import threading
@@ -13,8 +13,9 @@ from retinagate.config.schema import DoorConfig, InputLine
 from retinagate.hardware.clock import Timer
 from retinagate.hardware.gpio.chip import GpioFault, claim, find_chip, level, output, switch
 from retinagate.hardware.gpio.contact import ContactWatch, DoorEvent
+from retinagate.hardware.gpio.fixation import FixationLights
 from retinagate.hardware.gpio.relay import Relay
-from retinagate.hardware.gpio.signals import RESULT_SECONDS, RESULTS, Signal, active_outputs
+from retinagate.hardware.gpio.signals import DIRECTIONS, RESULT_SECONDS, RESULTS, Signal, active_outputs
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ class DoorLines:
         self._watch = ContactWatch(config.held_open_seconds, config.exit_seconds)
         self._inputs = {name: line for name, line in config.lines.items() if isinstance(line, InputLine)}
         self._outputs = {name: line for name, line in config.outputs.items() if name != "relay"}
+        self._fixation = list(config.fixation_lines)
+        self.lights = FixationLights(len(self._fixation)) if self._fixation else None
         self._relay: Relay | None = None
         self._lines: gpiod.LineRequest | None = None
         self._lit: set[str] = set()
@@ -95,7 +98,7 @@ class DoorLines:
                 self._steady = ("ready", time.monotonic())
         elif signal != self._steady[0]:
             self._steady = (signal, time.monotonic())
-            if signal not in ("ready", "step_back"):  # these follow a result, which must be seen first
+            if signal not in ("ready", "step_back", *DIRECTIONS):  # these follow a result, which goes first
                 self._result = None
 
     def _run(self) -> None:
@@ -107,7 +110,8 @@ class DoorLines:
                     self._relay.check()
                 result = self._result
                 signal, since = result if result and now - result[1] < RESULT_SECONDS else self._steady
-                self._light(active_outputs(signal, max(0.0, now - since)))
+                target = {self._fixation[self.lights.lit(now)]} if self.lights else set()
+                self._light(active_outputs(signal, max(0.0, now - since)) | target)
                 inputs = self._read("contact"), bool(self._read("exit_button"))
                 if inputs == before:
                     for event in self._watch.observe(now, *inputs):

@@ -1,0 +1,39 @@
+"""Where an eye looks, and what moved with it between two pictures."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from retinagate.recognition.comparison import best_overlay
+from retinagate.recognition.matching.overlay import Overlay
+from retinagate.recognition.matching.registration import terms
+from retinagate.recognition.picture.filters import square
+from retinagate.recognition.template import Template
+from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
+
+_MIDDLE = np.array((SIDE - 1) / 2 * (1 + 1j))
+
+
+def gaze_shift(before: Template, after: Template) -> complex | None:
+    """How far the retina has moved behind the aperture, in widths of the field. None for another eye."""
+    overlay = _match(before, after)
+    return None if overlay is None else complex(terms(_MIDDLE) @ overlay.warp - _MIDDLE) / SIDE
+
+
+def keep_what_moved(template: Template, others: Sequence[Template]) -> Template | None:
+    """Only what other gazes show at the same place on the retina. None if none of them matches."""
+    overlays = [overlay for other in others if (overlay := _match(template, other))]
+    if not overlays:
+        return None
+    own = template.vessels
+    levels = np.max([each.lay(each.b.widened) for each in overlays], axis=0)
+    tree = np.max([each.lay(cv2.dilate(each.b.tree, square(3))) for each in overlays], axis=0)
+    field = own.field & np.max([each.lay(each.b.field) for each in overlays], axis=0)
+    kept = VesselMap(np.minimum(own.levels, levels) * field, own.tree & tree & field, field)
+    return Template.of(kept, template.clarity, template.placement)
+
+
+def _match(a: Template, b: Template) -> Overlay | None:
+    comparison, overlay = best_overlay(a, b)
+    return overlay if comparison.match else None
