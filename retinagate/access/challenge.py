@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
-DURATION = 2.85
-LAST_CUE = 2.35  # leaves the eye time to land
-CUES = (3, 3, 4, 4, 4, 5)  # weighted so that no one rhythm is likelier to fit than another
-SHORTEST_CUE = 0.33  # an eye cannot jump again much sooner
+DURATION = 2.9
+LAST_CUE = 2.45  # leaves the eye time to land
+CUES = (2, 3, 3, 3, 4, 4, 4, 5, 5)  # weighted so that no one rhythm is likelier to fit than another
+SHORTEST_CUE = 0.3  # an eye cannot jump again much sooner
 REACTION = 0.12, 0.36  # the limits of the mean delay, the camera's own included
-UNEVENNESS = 0.15  # the most by which the delays may differ from their mean, as a root sum of squares
-SACCADE = 0.21  # between the frames before and after a jump: two frame times at 10 a second
-BLINK = 0.5  # the same, for the one jump that a blink may hide
+UNEVENNESS = 0.16  # the most by which the delays may differ from their mean, as a root sum of squares
+SACCADE_FRAMES, LONGEST_FRAME = 2.4, 0.1  # at most one frame shows a jump in flight; a hand needs more
+BLINK = 0.5  # between the frames before and after the one jump that a blink may hide
 SHORTEST_FIXATION = 0.06
 LEAST_TRAVEL = 0.04  # between the two furthest places
 STEADY = 0.25  # of that travel: a place this near is the same place
@@ -65,7 +65,9 @@ def followed(cues: Sequence[Cue], track: Sequence[Glimpse]) -> bool:
         if (one.light == other.light) != (abs(at.place - there.place) <= STEADY * travel):
             return False
     jumps = zip(cues[1:], fixations, fixations[1:], strict=False)
-    return _are_reactions([(left.ended - cue.time, landed.began - cue.time) for cue, left, landed in jumps])
+    delays = [(left.ended - cue.time, landed.began - cue.time) for cue, left, landed in jumps]
+    frame_time = statistics.median(b.time - a.time for a, b in itertools.pairwise(track))
+    return _are_reactions(delays, SACCADE_FRAMES * min(frame_time, LONGEST_FRAME))
 
 
 def _fixations(track: Sequence[Glimpse], reach: float) -> list[_Fixation]:
@@ -85,13 +87,15 @@ def _middle(run: Sequence[Glimpse]) -> complex:
     return sum(glimpse.place for glimpse in run) / len(run)
 
 
-def _are_reactions(jumps: Sequence[tuple[float, float]]) -> bool:
+def _are_reactions(jumps: Sequence[tuple[float, float]], longest: float) -> bool:
     """Each jump lies between two delays after its cue. An eye is quick, and about as quick each time."""
     *seen, (earliest, latest) = sorted(jumps, key=lambda jump: jump[1] - jump[0])
-    if latest - earliest > BLINK or any(last - first > SACCADE for first, last in seen):
+    if latest - earliest > BLINK or any(last - first > longest for first, last in seen):
         return False
     delays = [statistics.fmean(jump) for jump in seen]
-    is_hidden = latest - earliest > SACCADE
-    delays.append(min(max(statistics.fmean(delays), earliest), latest) if is_hidden else (earliest + latest) / 2)
+    is_hidden = latest - earliest > longest
+    delays.append(
+        min(max(statistics.fmean(delays), earliest), latest) if is_hidden else (earliest + latest) / 2
+    )
     mean = statistics.fmean(delays)
     return REACTION[0] <= mean <= REACTION[1] and sum((each - mean) ** 2 for each in delays) <= UNEVENNESS**2

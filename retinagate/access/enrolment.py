@@ -27,6 +27,7 @@ class Mode(StrEnum):
     NEW = "new"
     ADD_EYE = "add_eye"
     REPLACE = "replace"
+    REPLACE_EYE = "replace_eye"
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,21 @@ def question_about_eye(
         )
     details = [f"last enrolled {iso(person.consent)} by {person.consent_by or 'an operator'}"]
     details += [f"account {person.account}"] if person.account else []
-    effect = "be added as their second eye" if mode is Mode.ADD_EYE else "take the place of their eyes"
+    effect = {
+        Mode.ADD_EYE: "be added as their second eye",
+        Mode.REPLACE_EYE: "take the place of that eye",
+    }.get(mode, "take the place of their eyes")
     return (
         f"This eye matches no eye of {person.name} ({', '.join(details)}, id {person.id}). "
         f"It would {effect}, with all their access. Is it that very person's?"
     )
+
+
+def check_not_the_other_eye(
+    number: int, others: Sequence[T], new: Sequence[T], same_eye: Callable[[T, T], bool]
+) -> None:
+    if any(same_eye(one, other) for one in others for other in new):
+        raise EnrolmentRefused(f"this is the person's other eye, not eye {number}; nothing was changed")
 
 
 def check_not_enrolled(

@@ -9,12 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from retinagate.access.decision import Reason
+from retinagate.access.enrolment import MAX_CAPTURES
 from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
 from retinagate.cli.output import counted, plain, report
 from retinagate.cli.users import remedy, warn_if_expired
-from retinagate.errors import UnusableImage, UsageError
+from retinagate.errors import UnusableImage, UsageError, failing_as
 
 app = typer.Typer()
 
@@ -26,7 +27,8 @@ Timeout = Annotated[float, typer.Option(help="Seconds to wait at the camera.")]
 def enroll(
     name: str,
     images: Annotated[
-        list[Path] | None, typer.Argument(help="Captures of one eye. Without any, the camera is used.")
+        list[Path] | None,
+        typer.Argument(help="Captures of one eye, or their folder. Without any, the camera is used."),
     ] = None,
     consent: Annotated[
         bool, typer.Option("--consent", help="The person has agreed; this is recorded.")
@@ -35,6 +37,9 @@ def enroll(
         bool, typer.Option("--add-eye", help="Add an enrolled person's other eye, or more captures.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace the templates of both eyes.")] = False,
+    replace_eye: Annotated[
+        int | None, typer.Option(metavar="N", help="Replace one eye, by its number in `users show`.")
+    ] = None,
     captures: Annotated[int, typer.Option(help="How many to take from the camera.")] = 3,
     timeout: Timeout = 60,
     valid_from: options.From = None,
@@ -48,15 +53,19 @@ def enroll(
     """Enrol a person's eye. A running door admits them at once."""
     if add_eye and replace:
         raise UsageError("Give --add-eye or --replace, not both.")
+    if replace_eye is not None and (add_eye or replace):
+        raise UsageError("Give --replace-eye without --add-eye and --replace.")
+    mode = "add_eye" if add_eye else "replace" if replace else "new" if replace_eye is None else "replace_eye"
     if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 (Path raises on an overlong name)
         raise UsageError(f"{name} is a file. Give the person's name first: enroll NAME IMAGE...")
     person = _ask_with(
-        images or [],
+        [file for path in images or [] for file in _pictures_in(path)],
         "eyes.enroll",
         name=name,
         confirm=lambda question: options.confirm(question, yes),
         consent=consent,
-        mode="add_eye" if add_eye else "replace" if replace else "new",
+        mode=mode,
+        eye=replace_eye or 0,
         captures=captures,
         timeout=timeout,
         limits=options.given_limits(
@@ -70,6 +79,8 @@ def enroll(
         erased = counted(person["replaced"], "earlier template")
         text = f"Enrolled {name} anew from {taken}, and erased {erased}. "
         text += "Only this eye is enrolled now: add the other with --add-eye."
+    elif replace_eye:
+        text = f"Replaced eye {replace_eye} of {name} with {taken}."
     else:
         text = f"Enrolled {name} from {taken}."
     text += " The test capture matched." * person["tested"] + " They are still disabled." * (
@@ -91,6 +102,21 @@ def verify(name: str, image: Image = None, timeout: Timeout = 20, as_json: Json 
 def identify(image: Image = None, timeout: Timeout = 20, as_json: Json = False) -> None:
     """Report whose eye it is. Opens no door."""
     _report_match(_ask_with([image] if image else [], "eyes.identify", timeout=timeout), as_json)
+
+
+def _pictures_in(path: Path) -> list[Path]:
+    if not os.path.isdir(path):  # noqa: PTH112 (Path raises on an overlong name)
+        return [path]
+    from retinagate.hardware.camera.feeds import is_image_name  # it loads the imaging libraries
+
+    with failing_as(UsageError, f"Cannot read the folder {plain(path)}"):
+        files = sorted(each for each in path.iterdir() if is_image_name(each.name) and each.is_file())
+    if not 1 <= len(files) <= MAX_CAPTURES:
+        raise UsageError(
+            f"The folder {plain(path)} holds {counted(len(files), 'picture')}. "
+            f"An enrolment takes 1 to {MAX_CAPTURES}, all of one eye, and looks in no subfolder."
+        )
+    return files
 
 
 def _ask_with(images: Sequence[Path], call: str, /, **arguments: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
@@ -13,7 +14,7 @@ from retinagate.access.decision import Reason
 from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, Yes, confirm
-from retinagate.cli.output import fields, report, table, tell
+from retinagate.cli.output import counted, fields, report, table, tell
 from retinagate.errors import UsageError
 
 app = typer.Typer(name="users", help="List, change, export and remove people.", no_args_is_help=True)
@@ -89,6 +90,22 @@ def remove(name: str, yes: Yes = False, as_json: Json = False) -> None:
     report(ask("users.remove", name=person["id"]), as_json, f"Erased {person['name']}.")
 
 
+@app.command("remove-eye")
+def remove_eye(
+    name: str,
+    eye: Annotated[int, typer.Argument(help="Its number in `users show`.")],
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Erase the templates of one of a person's eyes."""
+    person = ask("users.find", name=name)
+    confirm(f"Erase eye {eye} of {person['name']}? This cannot be undone.", yes)
+    person = ask("eyes.remove", name=person["id"], eye=eye)
+    report(
+        person, as_json, f"Erased it. {person['name']} has {counted(person['templates'], 'template')} left."
+    )
+
+
 @app.command()
 def export(
     name: str,
@@ -144,6 +161,11 @@ def _as_typed(moment: str | None, *, end_of_day: bool = False) -> str | None:
     return moment
 
 
+def _eye(eye: dict[str, Any]) -> str:
+    days = Counter(moment[:10] if moment else "before dates were kept" for moment in eye["templates"])
+    return ", ".join(f"{counted(count, 'template')} from {day}" for day, count in days.items())
+
+
 def _doors(person: dict[str, Any]) -> str:
     return "all" if person["doors"] is None else ", ".join(person["doors"])
 
@@ -178,6 +200,8 @@ def _report_person(person: dict[str, Any], as_json: bool) -> None:
         "Doors": _doors(person),
         "Account": person["account"],
         "Templates": person["templates"],
+        **{f"Eye {eye['number']}": _eye(eye) for eye in person["eyes"]},
+        **({"Matches": f"getting weak. {person['weak_matches']}"} if person["weak_matches"] else {}),
         "Consent": f"{person['consent']}, recorded by {person['consent_by']}",
         "Last entry": person["last_entry"] or "none on record",
         "Id": person["id"],

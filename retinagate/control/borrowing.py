@@ -1,21 +1,39 @@
 """How a call gets the camera. Meanwhile the door decides nothing."""
 
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service
 from retinagate.door.display import LENT, State
-from retinagate.door.session import CameraSession
+from retinagate.door.learning import stored_lens
+from retinagate.door.session import Audience, CameraSession
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.frame import Camera
 from retinagate.hardware.camera.sources import started_camera
+from retinagate.recognition.lens import Lens
 
 Seconds = Annotated[float, Field(gt=0, le=600)]
+Report = Callable[[dict[str, Any]], None]
+
+
+def as_events(caller: Caller) -> tuple[Caller, Report]:
+    """For a screen: each line that is said is a JSON object with an `event`, and words are a `message`."""
+
+    def report(event: dict[str, Any]) -> None:
+        caller.say(json.dumps(event))
+
+    return replace(caller, say=lambda text: report({"event": "message", "text": text})), report
+
+
+def lens_of(service: Service) -> Lens:
+    return service.devices.lens if service.devices else stored_lens(service.store)
 
 
 def borrow_camera(
@@ -31,7 +49,12 @@ def borrow_camera(
 
 @contextmanager
 def camera_session(
-    service: Service, caller: Caller, timeout: float, notice: State = LENT
+    service: Service,
+    caller: Caller,
+    timeout: float,
+    notice: State = LENT,
+    report: Report | None = None,
+    interrupt: bool = False,
 ) -> Iterator[CameraSession]:
     """`timeout` covers the wait for the camera and all that follows."""
 
@@ -41,7 +64,11 @@ def camera_session(
             raise RetinagateError("The daemon is stopping.")
 
     deadline, is_live = time.monotonic() + timeout, service.config.camera.kind in ("device", "stream")
-    with borrow_camera(service, caller, timeout, notice=notice) as camera:
+    with borrow_camera(service, caller, timeout, interrupt, notice) as camera:
         if problem := camera.health().problem:
             raise RetinagateError(problem)
-        yield CameraSession(camera, deadline, is_live, caller.say, check_wanted)
+        lights, audience = (
+            service.devices and service.devices.lights,
+            Audience(caller.say, check_wanted, report),
+        )
+        yield CameraSession(camera, lens_of(service), lights, deadline, is_live, audience)

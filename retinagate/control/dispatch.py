@@ -15,7 +15,7 @@ from retinagate.errors import UsageError
 from retinagate.site.state import explaining_refusals
 
 # The modules of `calls/`. Each is imported at its first call, so a light command stays light.
-GROUPS = ("camera", "data", "door", "eyes", "health", "log", "site", "terminal", "users")
+GROUPS = ("camera", "data", "door", "eyes", "health", "log", "site", "terminal", "users", "view")
 
 
 def dispatch(service: Service, caller: Caller, name: str, arguments: Mapping[str, Any]) -> Any:

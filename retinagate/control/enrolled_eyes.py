@@ -31,7 +31,9 @@ def describe_eyes(store: Store, person_id: str) -> dict[str, Any]:
     eyes = []
     for number, captures in enumerate(eyes_of(store, person_id), 1):
         dates = [(moment := date_of(each.template)) and iso(moment) for each in captures]
-        eyes.append({"number": number, "enrolled": max(filter(None, dates), default=None), "templates": dates})
+        eyes.append(
+            {"number": number, "enrolled": max(filter(None, dates), default=None), "templates": dates}
+        )
     margins = Margins(store)
     notice = WEAK_MATCHES if margins.are_weak(person_id) else None
     return {"eyes": eyes, "match_margins": margins.of(person_id), "weak_matches": notice}

@@ -1,33 +1,35 @@
-"""Takes an enrolment's captures, from files or from the camera."""
+"""An enrolment's captures, and how they are taken from files."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from retinagate.access.enrolment import EnrolmentRefused, Labelled
+from retinagate.access.enrolment import Labelled
 from retinagate.access.person import Capture
 from retinagate.control.protocol import Caller
-from retinagate.door.frames import fingerprint
-from retinagate.door.matcher import same_eye
-from retinagate.door.session import CameraSession
+from retinagate.door.sight import fingerprint
 from retinagate.errors import UnusableImage, UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.gallery import index_codes
 from retinagate.recognition.picture.images import Array, read_open_image
 from retinagate.recognition.quality import require_enrolment_quality
+from retinagate.recognition.stamp import stamped
 from retinagate.recognition.template import Template
-
-SPACING = 0.7  # s between live captures, so that they differ as two visits will
-TEST_TRIES = 3
 
 
 @dataclass(frozen=True)
 class Shot(Labelled[Template]):
     picture: bytes
 
-    @property
-    def capture(self) -> Capture:
-        return Capture(self.template.to_bytes(), index_codes(self.template), self.picture)
+    def capture(self, moment: datetime) -> Capture:
+        return Capture(stamped(self.template.to_bytes(), moment), index_codes(self.template), self.picture)
+
+
+def dated(shots: Sequence[Shot]) -> list[Capture]:
+    """The captures of one enrolment share their date."""
+    now = datetime.now(UTC)
+    return [shot.capture(now) for shot in shots]
 
 
 def sent_images(caller: Caller, labels: Sequence[str]) -> Iterator[tuple[str, Array]]:
@@ -48,51 +50,24 @@ def naming(label: str) -> Iterator[None]:
         raise UnusableImage(f"{label}: {refusal.reason}", refusal.code) from None
 
 
-def from_files(caller: Caller, labels: Sequence[str]) -> list[Shot]:
-    shots = {}
+def shot_of(label: str, image: Array) -> Shot:
+    shot = Shot(label, extract(image), fingerprint(image))
+    require_enrolment_quality(shot.template)
+    return shot
+
+
+def from_files(caller: Caller, labels: Sequence[str]) -> tuple[list[Shot], list[dict[str, str]]]:
+    """The shots, and the weak pictures that were left out. If all are weak, the first is refused."""
+    shots, left_out = {}, []
     for label, image in sent_images(caller, labels):
-        with naming(label):
-            shot = Shot(label, extract(image), fingerprint(image))
-            require_enrolment_quality(shot.template)
-        shots[shot.picture] = shot  # the same picture twice is one capture
-    return list(shots.values())
-
-
-def from_camera(session: CameraSession, count: int, check: Callable[[Sequence[Shot]], None]) -> list[Shot]:
-    """`check` sees each capture at once, so that a refusal spares the person the rest."""
-    shots: list[Shot] = []
-
-    def keep(template: Template, image: Array) -> None:
-        require_enrolment_quality(template)
-        shots.append(Shot(f"capture {len(shots) + 1}", template, _require_new(image, shots)))
-        check(shots[-1:])
-
-    for number in range(1, count + 1):
-        prompt = "blink, then hold still." if shots else "look into the camera and hold still."
-        session.say(f"Capture {number} of {count}: {prompt}")
-        session.capture(SPACING if shots else 0.0, keep)
-    return shots
-
-
-def test_capture(session: CameraSession, shots: Sequence[Shot]) -> list[bytes]:
-    """A further picture must match, as it will have to at the door. Returns the tried fingerprints."""
-    tries: list[Shot] = []
-
-    def keep(template: Template, image: Array) -> None:
-        tries.append(Shot("test", template, _require_new(image, [*shots, *tries])))
-
-    for _ in range(TEST_TRIES):
-        session.say(
-            "That did not match. Once more." if tries else "Test capture: look into the camera again."
-        )
-        session.capture(SPACING, keep)
-        if any(same_eye(shot.template, tries[-1].template) for shot in shots):
-            return [each.picture for each in tries]
-    raise EnrolmentRefused("The test capture did not match, so nothing was saved. Enrol again.")
-
-
-def _require_new(image: Array, earlier: Sequence[Shot]) -> bytes:
-    picture = fingerprint(image)
-    if any(shot.picture == picture for shot in earlier):
-        raise UnusableImage("That is the same picture again. Take a new one.", "poor_quality")
-    return picture
+        try:
+            shot = shot_of(label, image)
+        except UnusableImage as refusal:
+            left_out.append({"label": label, "code": refusal.code, "reason": refusal.reason})
+        else:
+            shots[shot.picture] = shot  # the same picture twice is one capture
+    for each in left_out[not shots :]:
+        caller.say(f"Left out {each['label']}: {each['reason']}")
+    if not shots:
+        raise UnusableImage(f"{left_out[0]['label']}: {left_out[0]['reason']}", left_out[0]["code"])
+    return list(shots.values()), left_out

@@ -1,4 +1,4 @@
-"""An enrolment at the camera: the eye is guided through several gazes, and only what moved with it is kept."""
+"""An enrolment at the camera guides the eye through several gazes, and keeps only what moved with it."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -54,14 +54,18 @@ class GuidedEnrolment:
         shots = self._shots
         if self._session.is_live:
             templates = [_what_moved(shot.template, [each.template for each in others]) for shot in shots]
-            shots = [replace(shot, template=kept) for shot, kept in zip(shots, templates, strict=True) if kept]
+            shots = [
+                replace(shot, template=kept) for shot, kept in zip(shots, templates, strict=True) if kept
+            ]
         return shots if any(same_eye(shot.template, test) for shot in shots) else []
 
     def _take(self, title: str, turn: int, moves: bool) -> Shot:
         session, taken, is_test = self._session, list[Shot](), len(self._shots) == self._count
         gaze = "light" if session.light(turn) else GAZES[turn % len(GAZES)] if session.is_live else "ahead"
         prompt = f"{title}: {_prompt(gaze)}"
-        session.report("progress", taken=len(self._shots), of=self._count, test=is_test, gaze=gaze, text=prompt)
+        session.report(
+            "progress", taken=len(self._shots), of=self._count, test=is_test, gaze=gaze, text=prompt
+        )
         session.say(prompt)
         patient_until = time.monotonic() + PATIENCE if session.is_live else 0.0
 

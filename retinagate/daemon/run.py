@@ -90,6 +90,14 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
     return Devices(SharedCamera(open_camera(config.camera)), stored_lens(store), lines, broker)
 
 
+def build_door(service: Service, devices: Devices) -> tuple[DoorLoop, Learner]:
+    store, matcher, attempts = service.store, service.matcher(), FrameAttempts(devices.lens, devices.lights)
+    loop = DoorLoop(
+        service.config, devices.camera, service.claims, matcher, service.gate, store.health, attempts
+    )
+    return loop, Learner(store, devices.lens, matcher, attempts.stays)
+
+
 def _start(
     service: Service, devices: Devices, supervisor: Supervisor, started: ExitStack, news: threading.Event
 ) -> None:
@@ -104,12 +112,10 @@ def _start(
 
     if (allowance := len(store.people) * LOADING) > 1:
         notify_systemd(f"EXTEND_TIMEOUT_USEC={round((60 + allowance) * 1e6)}")
-    matcher = service.matcher()  # most of the start
+    service.matcher()  # most of the start
     ctypes.CDLL(None).malloc_trim(0)  # a growing index leaves holes in the heap: 40 MB at 100,000 templates
     _stay_out_of_swap()  # only now: locked pages cannot be trimmed
-    attempts = FrameAttempts(devices.lens, devices.lights)
-    loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, attempts)
-    learner = Learner(store, devices.lens, matcher, attempts.stays)
+    loop, learner = build_door(service, devices)
     started.callback(_save_lens, learner)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())

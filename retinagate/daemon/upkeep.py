@@ -1,4 +1,4 @@
-"""The daemon's chores: the status, retrying a failed store, learning from each stay, and the retention limits."""
+"""The daemon's chores: the status, retrying a failed store, learning from stays, and retention."""
 
 import threading
 import time

@@ -11,7 +11,6 @@ from retinagate.hardware.clock import Timer
 from retinagate.recognition.lens import Lens, LensPattern
 from retinagate.recognition.template import Template
 from retinagate.storage.margins import Margins
-
 from retinagate.storage.store import Store
 
 DOCUMENT = "lens"

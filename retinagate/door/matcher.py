@@ -44,7 +44,9 @@ class Matcher:
     def margin(self, person_id: str, template: Template) -> float:
         """By how much the person's best template clears the threshold of a search at a live camera."""
         entry = self._people.entry(person_id)
-        enrolled = (load_template(self._people, person_id, each) for each in (entry.templates if entry else ()))
+        enrolled = (
+            load_template(self._people, person_id, each) for each in (entry.templates if entry else ())
+        )
         best = max((compare(each, template).score for each in enrolled if each), default=0.0)
         return best - threshold(self._rate, len(self._gallery), MAX_FRAMES)
 

@@ -73,7 +73,9 @@ class Viewfinder:
         seen = _Seen(sketch, now, self._count, sight.template is not None)
         if scene:
             self._scenery.remove(scene)
-        seen.nobody = bool(scene and scene.usable >= seen.usable) or self._is_nobody(seen, sight, matched_nobody)
+        seen.nobody = bool(scene and scene.usable >= seen.usable) or self._is_nobody(
+            seen, sight, matched_nobody
+        )
         stays = scene or any(_is_same(sketch, each.sketch) for each in self._recent)
         if seen.nobody and stays:
             seen.usable |= bool(scene and scene.usable)
@@ -110,7 +112,7 @@ class Viewfinder:
         if not sight.shows_retina:
             return True
         began, newest = self._unusable
-        self._unusable = min(began, now) if now - newest < LEAVING else now, now
+        self._unusable = min(began, now) if now - newest < SCENERY_CHECK else now, now
         return now - self._unusable[0] >= SCENERY
 
 

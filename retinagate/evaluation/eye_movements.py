@@ -1,8 +1,12 @@
 """A simulated gaze, with drift, saccades and blinks. Places are complex, in widths of the camera's field."""
 
 import cmath
+import itertools
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from random import Random
+from typing import Self
 
 REACTION = 0.17, 0.25  # s; the range of people's median delay before a saccade
 REACTION_SPREAD = 0.15  # of its logarithm, within one person
@@ -11,6 +15,7 @@ CORRECTION = 0.15  # s after a saccade, which falls up to a tenth short
 DRIFT, MICROSACCADE = 0.003, 0.008
 BLINKS = 0.2  # a second
 BLINK = 0.1, 0.3  # s
+HAND_REACTION, STROKE = (0.22, 0.32), (0.25, 0.5)  # s, for an aimed movement of the hand
 
 
 class Gaze:
@@ -44,22 +49,39 @@ class Gaze:
         return cmath.rect(length, self._random.uniform(0, math.tau))
 
 
+@dataclass(frozen=True)
 class Hand:
-    """A picture that is moved about: smooth strokes of a third of a second or more, with pauses between."""
+    """A picture that is moved by hand, in smooth strokes."""
 
-    def __init__(self, random: Random, places: list[complex] | None = None) -> None:
-        """With `places` it goes to and fro between those, as someone would who knows the lights."""
-        self._strokes: list[tuple[float, float, complex]] = []
-        now, here = 0.0, 0j
-        for number in range(1, 40):
+    strokes: list[tuple[float, float, complex]]  # when each begins, how long it takes, and its way
+
+    @classmethod
+    def through(cls, places: Sequence[complex], random: Random) -> Self:
+        """With a pause before each stroke."""
+        strokes, now = [], 0.0
+        for here, there in itertools.pairwise(places):
             now += random.uniform(0, 0.6)
-            anywhere = complex(random.uniform(-0.07, 0.07), random.uniform(-0.07, 0.07))
-            there = places[number % len(places)] - places[0] if places else anywhere
-            self._strokes.append((now, length := random.uniform(0.3, 0.6), there - here))
-            now, here = now + length, there
+            strokes.append((now, length := random.uniform(*STROKE), there - here))
+            now += length
+        return cls(strokes)
+
+    @classmethod
+    def following(cls, targets: Sequence[tuple[float, complex]], random: Random) -> Self:
+        """It sets off for each target when it has seen it, and lands exactly."""
+        reaction = random.uniform(*HAND_REACTION)
+        return cls(
+            [
+                (
+                    now + reaction * random.lognormvariate(0, REACTION_SPREAD),
+                    random.uniform(*STROKE),
+                    there - here,
+                )
+                for (_, here), (now, there) in itertools.pairwise(targets)
+            ]
+        )
 
     def at(self, now: float) -> complex:
-        return sum(way * _least_jerk((now - begins) / length) for begins, length, way in self._strokes) + 0j
+        return sum(way * _least_jerk((now - begins) / length) for begins, length, way in self.strokes) + 0j
 
 
 def _least_jerk(time: float) -> float:

@@ -94,6 +94,20 @@ class People(Records):
             event = Event(Kind.ENROLLED, reason="replace" if replace else "add_eye", actor=actor)
             return self._save(record, event, captures, keep_templates=not replace)
 
+    def replace_eye(self, person_id: str, captures: Sequence[Capture], actor: str | None = None) -> Person:
+        """`captures` are all that the person has from now on, the other eye's included."""
+        with self._database.transaction():
+            if len(captures) > MAX_TEMPLATES:
+                raise UsageError(f"a person has at most {MAX_TEMPLATES} templates; use --replace")
+            record = self.require_record(person_id).changed(consent=datetime.now(UTC), consent_by=actor or "")
+            event = Event(Kind.ENROLLED, reason="replace_eye", actor=actor)
+            return self._save(record, event, captures, keep_templates=False)
+
+    def remove_eye(self, person_id: str, left: Sequence[Capture], actor: str | None = None) -> Person:
+        with self._database.transaction():
+            event = Event(Kind.CHANGED, actor=actor, detail="removed an eye")
+            return self._save(self.require_record(person_id), event, left, keep_templates=False)
+
     def change(self, person_id: str, actor: str | None = None, **fields: Any) -> Person:
         with self._database.transaction():
             event = Event(Kind.CHANGED, actor=actor, detail=", ".join(sorted(fields)))

@@ -16,7 +16,7 @@ from retinagate.access.decision import Outcome, Reason
 from retinagate.access.lockout import Lockout
 from retinagate.access.person import Person, clean_name, name_key
 from retinagate.access.schedule import Schedule
-from retinagate.door.frames import fingerprint
+from retinagate.door.sight import fingerprint
 from retinagate.errors import UsageError
 from retinagate.storage.records import PersonRecord
 from retinagate.storage.sealing import encode

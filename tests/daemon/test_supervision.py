@@ -68,7 +68,7 @@ def test_a_door_loop_that_hangs_starves_the_watchdog_and_ends_the_process(box, s
 
 
 def test_an_attempt_that_crashes_is_a_fault_and_a_run_of_them_ends_the_process(box):
-    box.start(command=patched("retinagate.door.frames", "extract = lambda image: 1 / 0"))
+    box.start(command=patched("retinagate.door.sight", "view_of = lambda image: 1 / 0"))
     assert [box.answer(0), box.answer(0)] == ["internal_fault"] * 2
     box.drop(0)
     assert box.process.wait(DEADLINE) == 4

@@ -1,4 +1,4 @@
-"""The daemon's own loop, store and gate in this process, before a simulated camera and on a simulated clock."""
+"""The daemon's own loop, store and gate in this process, with a simulated camera and clock."""
 
 import json
 import threading
@@ -124,7 +124,10 @@ class SimulatedDoor:
         while camera.now - camera.began < seconds:
             started = time.process_time() - camera.seconds
             self.loop.step()
-            timing = {"after": camera.now - camera.began, "work": time.process_time() - camera.seconds - started}
+            timing = {
+                "after": camera.now - camera.began,
+                "work": time.process_time() - camera.seconds - started,
+            }
             self._seen, new = self.service.gate.display.after(self._seen, 0)
             notices += [notice | timing for notice in new]
         self.learner.catch_up()
@@ -132,7 +135,9 @@ class SimulatedDoor:
 
 
 def decisions(notices):
-    return [notice.get("user") if notice["reason"] == "match" else notice["reason"] for notice in decided(notices)]
+    return [
+        notice.get("user") if notice["reason"] == "match" else notice["reason"] for notice in decided(notices)
+    ]
 
 
 def decided(notices):

@@ -77,7 +77,9 @@ def capture(service: Service, caller: Caller, seconds: Seconds) -> None:
         service.store.record(Event(Kind.CAPTURED, actor=caller.actor, detail=f"{len(caller.files)} asked"))
         for number, file in enumerate(caller.files, 1):
             caller.say(f"Picture {number} of {len(caller.files)}: look into the camera.")
-            session.capture(CAPTURE_SPACING if number > 1 else 0, lambda _, image: pictures.append(image))
+            session.capture(
+                CAPTURE_SPACING if number > 1 else 0, lambda _, frame: pictures.append(pixels_of(frame))
+            )
             image = pictures.pop()
             file.write(cv2.imencode(".png", image[..., ::-1] if image.ndim == 3 else image)[1].tobytes())
             file.flush()

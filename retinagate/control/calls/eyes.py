@@ -11,6 +11,7 @@ from retinagate.access.enrolment import (
     MAX_EYES,
     Mode,
     check_not_enrolled,
+    check_not_the_other_eye,
     check_one_eye,
     check_request,
     group_by_eye,
@@ -18,12 +19,15 @@ from retinagate.access.enrolment import (
 )
 from retinagate.access.person import Person, clean_name
 from retinagate.control import enrolling
-from retinagate.control.borrowing import Seconds, camera_session
+from retinagate.control.borrowing import Seconds, as_events, camera_session
 from retinagate.control.calls.terminal import verify_live
 from retinagate.control.calls.users import describe, parse_limits, warn_of_unknown_doors
+from retinagate.control.enrolled_eyes import describe_eyes, eyes_of, with_eye
+from retinagate.control.guiding import GuidedEnrolment
 from retinagate.control.protocol import Caller, NotPermitted
 from retinagate.control.service import Service, call
 from retinagate.door.matcher import same_eye
+from retinagate.door.preview import quality_of
 from retinagate.errors import UsageError
 from retinagate.recognition.extraction import extract
 from retinagate.recognition.template import Template
@@ -42,8 +46,14 @@ def enroll(
     captures: int = 3,
     timeout: Seconds = 60,
     limits: dict[str, str] | None = None,
+    eye: int = 0,
+    events: bool = False,
 ) -> dict[str, Any]:
-    """From the attached files, each named by a label, or from the camera when there are none."""
+    """From the attached files, each named by a label, or from the camera when there are none.
+
+    `eye` is the number of the one to replace. With `events` it says previews and progress too, all as JSON.
+    """
+    caller, report = as_events(caller) if events else (caller, None)
     name, fields, people = clean_name(name), parse_limits(limits or {}), service.store.people
     people.require_writer()
 
@@ -59,24 +69,29 @@ def enroll(
     existing = checked_request()
     limited = replace(existing or newcomer, **fields)  # refuses bad dates before anyone sits down
     warn_of_unknown_doors(service, caller, limited)
-    matcher, tested = service.matcher(), list[bytes]()
+    if existing and mode is Mode.REPLACE_EYE:
+        with_eye(eyes_of(service.store, existing.id), eye, [])  # refuses a wrong number as early
+    matcher, tested, left_out = service.matcher(), list[bytes](), list[dict[str, str]]()
     if labels:
-        shots = enrolling.from_files(caller, labels)
+        shots, left_out = enrolling.from_files(caller, labels)
         check_one_eye(shots, same_eye)
     else:
-        with camera_session(service, caller, timeout) as session:
-            shots = enrolling.from_camera(
-                session, captures, lambda new: check_not_enrolled(new, existing, owner_of)
-            )
-            check_one_eye(shots, same_eye)
-            tested = enrolling.test_capture(session, shots)
-    kept = [shot.capture for shot in shots]
+        with camera_session(service, caller, timeout, report=report) as session:
+            guided = GuidedEnrolment(session, captures)
+            shots = guided.run(lambda new: check_not_enrolled(new, existing, owner_of))
+            tested = [test.picture for test in guided.tests]
+    kept = enrolling.dated(shots)
 
     examined = _templates_of(service, existing)
     if existing:
         check_not_enrolled(shots, existing, owner_of)
         enrolled = _load(service, existing.id, examined)
         new = [shot.template for shot in shots]
+        if mode is Mode.REPLACE_EYE:
+            eyes = eyes_of(service.store, existing.id)
+            others = [Template.from_bytes(each.template) for each in with_eye(eyes, eye, [])]
+            check_not_the_other_eye(eye, others, new, same_eye)
+            kept = with_eye(eyes, eye, kept)
         if question := question_about_eye(existing, mode, enrolled, new, same_eye):
             caller.confirm(question)
 
@@ -90,14 +105,32 @@ def enroll(
             replaced = people.template_count(existing.id) if existing and mode is Mode.REPLACE else 0
             if existing is None:
                 person = people.add(replace(newcomer, **fields), kept, caller.actor)
+            elif mode is Mode.REPLACE_EYE:
+                replaced = len(examined) + len(shots) - len(kept)
+                person = people.replace_eye(existing.id, kept, caller.actor)
             else:
                 person = people.add_captures(existing.id, kept, caller.actor, replace=mode is Mode.REPLACE)
-                person = people.change(person.id, caller.actor, **fields) if fields else person
+            if existing and fields:
+                person = people.change(person.id, caller.actor, **fields)
             if tested:
                 test = Event(Kind.VERIFY, None, Reason.MATCH, person.id, caller.actor, "test capture")
                 service.store.record(test, tested)
-    done = {"captures": len(kept), "replaced": replaced, "tested": bool(tested)}
+    done = {"captures": len(shots), "replaced": replaced, "tested": bool(tested), "left_out": left_out}
+    done |= {"quality": [quality_of(shot.template.clarity) for shot in shots]}
     return describe(service, person) | done | {"week": person.schedule and person.schedule.week}
+
+
+@call()
+def remove(service: Service, caller: Caller, name: str, eye: int) -> dict[str, Any]:
+    """Erases the templates of one eye, by its number in `users.show`."""
+    store = service.store
+    store.people.require_writer()
+    with service.enrolling:
+        person_id = store.people.require(name)
+        if not (left := with_eye(eyes_of(store, person_id), eye, [])):
+            raise UsageError("That is their only eye. Use `enroll --replace`, or `users remove`.")
+        person = store.people.remove_eye(person_id, left, caller.actor)
+    return describe(service, person) | describe_eyes(store, person_id)
 
 
 def _templates_of(service: Service, person: Person | None) -> list[int]:

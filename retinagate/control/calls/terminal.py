@@ -51,5 +51,5 @@ def verify_live(
         return service.gate.judge(Finding(barrier, claimed=person_id), kind, caller.actor, detail)
     notice = display.LOGIN if kind is Kind.LOGIN else display.LENT
     with camera_session(service, caller, min(timeout, MAX_HOLD), notice) as session:
-        finding = replace(session.attempt(examine), claimed=person_id)
+        finding = replace(session.attempt(examine, challenge=True), claimed=person_id)
         return service.gate.judge(finding, kind, caller.actor, detail)

@@ -14,6 +14,7 @@ from retinagate.access.clock import iso, parse_time
 from retinagate.access.person import Person
 from retinagate.access.schedule import Schedule
 from retinagate.config.values import check_device_id
+from retinagate.control.enrolled_eyes import describe_eyes
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError
@@ -53,6 +54,7 @@ def show(service: Service, caller: Caller, name: str) -> Json:
         "week": person.schedule and person.schedule.week,
         "last_entry": _time(service.store.audit.last_entry(person.id)),
         "refusal": policy.refusal(door, service.gate.visit(record)),
+        **describe_eyes(service.store, person.id),
     }
 
 

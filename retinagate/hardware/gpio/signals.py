@@ -3,7 +3,9 @@
 from typing import Literal, get_args
 
 Direction = Literal["move_left", "move_right", "move_up", "move_down"]
-Signal = Literal["ready", "hold_still", "step_back", "login", "granted", "denied", "retry", "fault", Direction]
+Signal = Literal[
+    "ready", "hold_still", "step_back", "login", "granted", "denied", "retry", "fault", Direction
+]
 
 STEP = 0.1  # s to a character of a pattern
 RESULTS = ("granted", "denied", "retry")
