@@ -18,10 +18,11 @@ from retinagate.access.enrolment import (
     question_about_eye,
 )
 from retinagate.access.person import Person, clean_name
+from retinagate.access.settings import parse_limits
 from retinagate.control import enrolling
 from retinagate.control.borrowing import Seconds, as_events, camera_session
 from retinagate.control.calls.terminal import verify_live
-from retinagate.control.calls.users import describe, parse_limits, warn_of_unknown_doors
+from retinagate.control.calls.users import describe, warn_of_unknown_doors
 from retinagate.control.enrolled_eyes import describe_eyes, eyes_of, with_eye
 from retinagate.control.guiding import GuidedEnrolment
 from retinagate.control.protocol import Caller, NotPermitted
@@ -58,8 +59,11 @@ def enroll(
     people.require_writer()
 
     def checked_request() -> Person | None:
-        existing = people.get(person_id) if (person_id := people.id_of(name)) else None
-        check_request(name, existing, mode, consent=consent, captures=len(labels) or captures)
+        existing = people.to_enrol(name, fields.get("number"))
+        has_eye = bool(existing and people.template_count(existing.id))
+        check_request(
+            name, existing, mode, consent=consent, captures=len(labels) or captures, has_eye=has_eye
+        )
         return existing
 
     def owner_of(template: Template) -> Person | None:
@@ -67,7 +71,9 @@ def enroll(
 
     newcomer = Person(name, service.now().wall, caller.actor)
     existing = checked_request()
-    limited = replace(existing or newcomer, **fields)  # refuses bad dates before anyone sits down
+    limited = replace(existing or newcomer, **fields)
+    if fields:  # refuses a bad group or a taken badge before anyone sits down
+        people.rehearse(limited)
     warn_of_unknown_doors(service, caller, limited)
     if existing and mode is Mode.REPLACE_EYE:
         with_eye(eyes_of(service.store, existing.id), eye, [])  # refuses a wrong number as early
@@ -127,8 +133,7 @@ def remove(service: Service, caller: Caller, name: str, eye: int) -> dict[str, A
     store.people.require_writer()
     with service.enrolling:
         person_id = store.people.require(name)
-        if not (left := with_eye(eyes_of(store, person_id), eye, [])):
-            raise UsageError("That is their only eye. Use `enroll --replace`, or `users remove`.")
+        left = with_eye(eyes_of(store, person_id), eye, [])
         person = store.people.remove_eye(person_id, left, caller.actor)
     return describe(service, person) | describe_eyes(store, person_id)
 
