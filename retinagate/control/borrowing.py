@@ -68,7 +68,7 @@ def camera_session(
         if problem := camera.health().problem:
             raise RetinagateError(problem)
         lights, audience = (
-            service.devices and service.devices.lights,
+            service.devices.lights if service.devices else None,
             Audience(caller.say, check_wanted, report),
         )
         yield CameraSession(camera, lens_of(service), lights, deadline, is_live, audience)

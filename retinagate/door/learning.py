@@ -9,7 +9,6 @@ from retinagate.door.frames import Stay
 from retinagate.door.matcher import Matcher
 from retinagate.hardware.clock import Timer
 from retinagate.recognition.lens import Lens, LensPattern
-from retinagate.recognition.template import Template
 from retinagate.storage.margins import Margins
 from retinagate.storage.store import Store
 
@@ -34,9 +33,8 @@ class Learner:
         self.save()
 
     def _learn(self, stay: Stay) -> None:
-        view, steps, template = stay.best.view, stay.best.steps, stay.best.template
-        assert view and steps, "only a view that was traced shows the lens"
-        self._lens.learn(view, Template.of(steps.map, stay.best.clarity, view.placement))
+        template = stay.best.template
+        stay.best.teach(self._lens)
         if stay.person_id and template:
             Margins(self._store).add(stay.person_id, self._matcher.margin(stay.person_id, template))
 

@@ -44,6 +44,10 @@ class Examined(Sight[Template]):
         quality = self.steps and self.steps.quality
         return bool(quality and quality.subject is Subject.RETINA and quality.light.lit >= ENROLMENT_LIGHT[1])
 
+    def teach(self, lens: Lens) -> None:
+        if self.shows_lens and self.view and self.steps:
+            lens.learn(self.view, Template.of(self.steps.map, self.clarity, self.view.placement))
+
 
 def fingerprint(image: Array) -> bytes:
     """Pixels that were seen before are a replay. Recognition reads only green, so only green counts."""

@@ -134,7 +134,7 @@ def _is_same(a: Array, b: Array) -> bool:
 
 def _is_same_retina(a: Array, b: Array) -> bool:
     """Inside the lit part only, since all that is seen through one aperture has the same outline."""
-    lit = [cv2.erode((each > np.median(each) / 2).view(np.uint8), square(3)) for each in (a, b)]
+    lit: list[Array] = [cv2.erode((each > np.median(each) / 2).view(np.uint8), square(3)) for each in (a, b)]
     both = (lit[0] & lit[1]).view(bool)
     if np.count_nonzero(both) < max(SKETCH, np.count_nonzero(lit[0] | lit[1]) / 2):
         return False

@@ -1,6 +1,7 @@
 """The lens pattern: what stays in place while eyes come and go is the camera's, whatever it looks like."""
 
 import base64
+import math
 import zlib
 from collections import deque
 from collections.abc import Sequence
@@ -11,7 +12,6 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from retinagate.errors import UnusableImage
 from retinagate.recognition.comparison import compare
 from retinagate.recognition.extraction import trace_view
 from retinagate.recognition.matching.movement import Placement, as_movement, through_frame
@@ -30,8 +30,8 @@ BACKGROUND_SIDE = 32  # px of the copy that holds the light, which is no part of
 FIT_SIDE = 48  # px of the copy on which the gain is fitted
 MAX_GAIN = 3.0  # glare stands out that much more from a dark retina than from the usual one
 RIM = 25  # px; the aperture's edge stays in place too, and is no dirt
-# Correlations between the detail of different eyes. A clean lens gives 0.02 at most.
-FAINT, DIRTY = 0.04, 0.2
+# Correlations between the detail of different eyes. A clean lens stays below the first.
+FAINT, DIRTY = 0.04, 0.15
 CLEAN_VISITS = 3  # in a row that do not show the pattern: the lens was cleaned
 STEPS = 64  # to a log unit, when stored
 
@@ -85,7 +85,7 @@ class LensPattern:
         return replace(view, green=np.maximum((view.green + floor) * cv2.exp(-marks) - floor, 0))
 
     def shows_in(self, detail: Detail) -> bool:
-        return float(self.detail.at(detail.placement).fine @ detail.fine) > np.sqrt(self.strength) / 4
+        return float(self.detail.at(detail.placement).fine @ detail.fine) > math.sqrt(self.strength) / 4
 
     def picture(self) -> Array:
         """As it would look before an even, grey retina."""
@@ -131,7 +131,9 @@ class Lens:
         others = [eye for eye in self._eyes if not _is_same_view(eye[0], template)]
         self._eyes = deque([*others, (template, detail)], MOST_EYES)
         if len(self._eyes) >= FEWEST_EYES:
-            self.pattern = _shared_by([detail for _, detail in self._eyes])
+            pattern = _shared_by([detail for _, detail in self._eyes])
+            if not (pattern and _is_one_of(pattern, [template for template, _ in self._eyes])):
+                self.pattern = pattern
 
     def _notice_cleaning(self, detail: Detail) -> None:
         is_gone = self.pattern is not None and not self.pattern.shows_in(detail)
@@ -160,16 +162,12 @@ def _shared_by(details: Sequence[Detail]) -> LensPattern | None:
     ranked, middle = np.sort(np.stack([detail.levels for detail in laid], -1)), len(laid) // 2
     median = (ranked[..., middle] + ranked[..., -1 - middle]) / 2
     field = (np.sum([detail.field for detail in laid], axis=0) > middle).view(np.uint8)
-    pattern = LensPattern(Detail(median * field, field, placement), strength)
-    return None if _is_an_eye(pattern) else pattern
+    return LensPattern(Detail(median * field, field, placement), strength)
 
 
-def _is_an_eye(pattern: LensPattern) -> bool:
-    """The last guard, for one eye that was taken for several."""
+def _is_one_of(pattern: LensPattern, eyes: Sequence[Template]) -> bool:
+    """The last guard: a pattern that would pass for one of its teachers holds that person's vessels."""
     detail = pattern.detail
     view = View(pattern.picture() / np.float32(255), detail.field, np.eye(2, 3), detail.placement)
-    try:
-        trace_view(view, shipped_model().networks.vessels).template()
-    except UnusableImage:
-        return False
-    return True
+    as_an_eye = Template.of(trace_view(view, shipped_model().networks.vessels).map, 0, detail.placement)
+    return any(compare(eye, as_an_eye) for eye in eyes)

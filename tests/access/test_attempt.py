@@ -1,4 +1,4 @@
-"""A clip is a string, ten frames a second: '.' is empty, '~' blurred, '?' a poor frame that matches nothing,
+"""A clip is a string, ten frames a second: '.' is empty, '~' blurred, '?' a poor view that matches nothing,
 '!' a camera that is out, a capital an enrolled eye, and a small letter a stranger's."""
 
 import itertools
@@ -7,14 +7,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinagate.access.attempt import MAX_FRAMES, Attempts
+from retinagate.access.attempt import MAX_FRAMES, MAX_POOR_FRAMES, Attempts, Sight
 from retinagate.access.decision import Reason
+from retinagate.access.hint import Hint
 
 AWAY = "." * 8
 OUTAGE = "!" * 60
 
 
-def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
+def sight_of(frame, picture=b""):
+    if frame == "~":
+        return Sight(Reason.NO_VESSELS, Hint.HOLD_STILL)
+    if frame == "?":
+        return Sight(Reason.TOO_DARK, Hint.MOVE_LEFT, frame, picture, 0.01)
+    return Sight(None, None, frame, picture, 0.05)
+
+
+def findings_of(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
     examined = []
 
     def examine(eye):
@@ -29,13 +38,15 @@ def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
             attempts.nothing(now)
         elif frame == "!":
             attempts.blind(now)
-        elif attempts.wants_template(now):
-            if frame == "~":
-                attempts.unusable("no_vessels", now)
-            elif attempts.eye(frame, picture(number), now):
-                attempts.note(Reason.REPLAY if picture(number) in seen else examine(frame))
+        elif attempts.see(sight_of(frame, picture(number)), now):
+            attempts.note(Reason.REPLAY if picture(number) in seen else examine(frame))
         findings.append(attempts.take_finding())
-    return [finding.person_id or finding.reason for finding in findings if finding], examined
+    return list(filter(None, findings)), examined
+
+
+def play(clip, **how):
+    findings, examined = findings_of(clip, **how)
+    return [finding.person_id or finding.reason for finding in findings], examined
 
 
 @pytest.mark.parametrize(
@@ -48,6 +59,11 @@ def play(clip, barrier=None, seen=(), picture=lambda number: b"%d" % number):
         ("s" * 300, ["no_match"]),
         ("AA" + "?" * 100 + "AA", ["A"]),
         ("????AA", ["A"]),
+        ("?" * 39 + "A", ["A"]),
+        ("?" * 300, ["too_dark"]),
+        ("?" * 100 + "A", ["too_dark", "A"]),
+        ("?" * 39 + "s" * 50, ["no_match"]),
+        ("AA" + "~" * 65 + "AA", ["A"]),
         ("AA" + AWAY + "AA", ["A", "A"]),
         ("~" * 300, ["no_vessels"]),
         ("~" * 50 + "AAAA", ["no_vessels", "A"]),
@@ -65,6 +81,19 @@ def test_each_eye_gets_one_finding(clip, expected):
 
 def test_the_frames_compared_are_bounded():
     assert len(play("s" * 300)[1]) == MAX_FRAMES
+
+
+def test_poor_views_leave_frames_for_a_good_one_and_bring_a_hint():
+    (finding,), examined = findings_of("?" * 300)
+    assert (len(examined), finding.hint) == (MAX_POOR_FRAMES, Hint.MOVE_LEFT)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(st.sampled_from("?s~."), st.integers(1, 45)), max_size=30))
+def test_however_strangers_come_and_go_each_failure_pays_for_few_comparisons(runs):
+    findings, examined = findings_of("".join(frame * count for frame, count in runs) + AWAY)
+    failures = sum(finding.failed or finding.reason is Reason.NO_MATCH for finding in findings)
+    assert len(examined) < (failures + 1) * MAX_FRAMES
 
 
 def test_a_barrier_ends_the_attempt_at_once_and_only_once():
@@ -85,11 +114,11 @@ def test_a_spooled_file_is_one_attempt():
         return attempts.take_finding()
 
     attempts = Attempts(lambda *_: True)
-    assert attempts.eye("s", b"picture", 0)
+    assert attempts.see(sight_of("s", b"picture"), 0)
     attempts.note(None)
     assert attempts.take_finding() is None
     assert at_the_end().pictures == (b"picture",)
-    attempts.unusable("too_dark", 0)
+    attempts.see(Sight(Reason.TOO_DARK), 0)
     assert attempts.take_finding() is None
     assert at_the_end().reason is Reason.TOO_DARK
     assert at_the_end() is None

@@ -1,6 +1,7 @@
 """`enroll`, `verify` and `identify` behave the same with and without a daemon."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -23,7 +24,7 @@ def test_enrolment_refuses_what_would_be_a_lasting_risk(either):
     assert "not all of one eye" in refusal("Bea", 1, 2, expect=1)
     assert "enrolled already, as 'Ada'" in refusal("Bea", 0, expect=1)
     blurred = either.picture(eyes.blurred(1))
-    assert blurred.name in refusal("Bea", 1, blurred, expect=3)
+    assert blurred.name in refusal("Bea", blurred, expect=3)
     assert "absent.jpg" in refusal("Bea", either.folder / "absent.jpg", expect=3)
     (ada,) = either.json("users", "list")
     assert (ada["name"], ada["templates"], bool(ada["consent"])) == ("Ada", 2, True)
@@ -39,6 +40,39 @@ def test_a_namesakes_eye_is_not_taken_unasked_and_a_third_never(box):
     assert "two eyes" in enroll(2, "--add-eye", "--yes", expect=1)
     assert "--yes" in enroll(2, "--replace", expect=2)
     assert [box.answer(eye) for eye in (0, 1, 2)] == ["match", "match", "no_match"]
+
+
+def test_a_folder_is_enrolled_without_its_weak_picture_and_each_eye_is_changed_alone(box):
+    def eyes_of_ada():
+        return [len(eye["templates"]) for eye in box.call("users.show", name="Ada")["eyes"]]
+
+    folder = box.start().folder / "left eye"
+    folder.mkdir()
+    assert "holds 0 pictures" in box.run("enroll", "Ada", folder, "--consent", expect=2).stderr
+    for name, picture in {
+        "a.JPG": 0,
+        "b.jpg": 0,
+        "weak.jpg": eyes.blurred(0),
+        "._a.jpg": b"",
+        "a.txt": b"",
+    }.items():
+        box.picture(picture).rename(folder / name)
+    done = box.run("enroll", "Ada", folder, "--consent")
+    assert "from 2 captures" in done.stdout
+    assert "Left out" in done.stderr and "weak.jpg" in done.stderr
+    box.run("enroll", "Ada", box.picture(1), "--consent", "--add-eye", "--yes")
+    assert f"2 templates from {datetime.now(UTC).date()}" in box.run("users", "show", "Ada").stdout
+    second = box.call("users.show", name="Ada")["eyes"][1]
+
+    replace = "--consent", "--replace-eye", "1"
+    assert "other eye" in box.run("enroll", "Ada", box.picture(1), *replace, expect=1).stderr
+    assert box.json("enroll", "Ada", box.picture(0), *replace)["replaced"] == 2
+    assert eyes_of_ada() == [1, 1]
+    assert box.call("users.show", name="Ada")["eyes"][1] == second
+
+    assert "no eye 3" in box.run("users", "remove-eye", "Ada", "3", "--yes", expect=2).stderr
+    box.run("users", "remove-eye", "Ada", "1", "--yes")
+    assert [box.answer(eye) for eye in (0, 1)] == ["no_match", "match"]
 
 
 def test_verify_and_identify_report_and_open_nothing(either):

@@ -17,7 +17,6 @@ from retinagate.errors import DamagedTemplate, UnfitModel
 from retinagate.evaluation.dirt import KINDS, Dirt
 from retinagate.evaluation.simulation import move, sample_eye
 from retinagate.recognition.gallery import index_codes
-from retinagate.recognition.lens import LensWatch
 from retinagate.recognition.matching.features import FEATURES
 from retinagate.recognition.model import (
     LDA,
@@ -122,22 +121,6 @@ def test_the_features_points_add_up_to_the_score(templates):
     )
     features = np.array(list(result.features.values()))
     assert model.score(features * 0) + model.points(features).sum() == pytest.approx(result.score, abs=0.01)
-
-
-@pytest.mark.parametrize(
-    ("eye_numbers", "dirt", "expected"),
-    [
-        (range(8), np.asarray, False),
-        ([0] * 8, np.asarray, False),
-        *((range(8), Dirt(kind, 1, 1), True) for kind in ("fibres", "bright specks", "dark specks")),
-    ],
-    ids=["clean", "one steady user", "fibres", "bright specks", "dark specks"],
-)
-def test_the_lens_watch_sees_what_stays_while_eyes_change(eye_numbers, dirt, expected):
-    watch = LensWatch()
-    for eye in eye_numbers:
-        watch.observe(retinagate.extract(dirt(sample_eye(eye))))
-    assert watch.dirty is expected
 
 
 @seeded

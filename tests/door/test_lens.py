@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from retinagate.evaluation.dirt import Dirt
+from retinagate.evaluation.video import Pose, VideoCamera
+from retinagate.evaluation.visits import Manner, Visit
+from retinagate.recognition import lens as module
+from retinagate.recognition.comparison import compare
+from retinagate.recognition.extraction import trace_view, view_of
+from retinagate.recognition.lens import CLEAN_VISITS, Detail, Lens, LensPattern
+from retinagate.recognition.model import shipped_model
+from retinagate.recognition.template import Template
+from tests.support.simulated_door import decisions, retina, simulated_door
+
+GRIME = Dirt("fibres in a film", 2, seed=1)
+
+
+def view(eye, dirt=None, gaze=0):
+    return view_of(VideoCamera(eye, dirt=dirt).frame(Pose(retina(eye), gaze), 0))
+
+
+def template(view):
+    return Template.of(trace_view(view, shipped_model().networks.vessels).map, 1, view.placement)
+
+
+def taught(views, lens=None):
+    lens = lens or Lens()
+    for each in views:
+        lens.learn(each, template(lens.clear(each)))
+    return lens
+
+
+@pytest.mark.parametrize("kind", [None, "fibres", "bright specks", "dark specks"])
+def test_it_says_when_the_lens_needs_cleaning(kind):
+    assert taught(view(eye, kind and Dirt(kind, 1, 1)) for eye in range(8)).dirty is bool(kind)
+
+
+def test_it_follows_new_dirt_and_a_cleaning():
+    lens, enrolled = taught(view(eye) for eye in range(1, 8)), template(view(0))
+    assert lens.pattern is None
+    for dirt in GRIME, Dirt("long fibres", 2, seed=2):
+        taught((view(eye % 7 + 1, dirt, 0.05j * (eye // 7)) for eye in range(8)), lens)
+        probe = view(0, dirt, 0.01)
+        assert (
+            compare(enrolled, template(lens.clear(probe))).score
+            > compare(enrolled, template(probe)).score + 0.5
+        )
+        assert not compare(enrolled, template(lens.clear(view(1, dirt))))
+    assert taught([view(1)] * CLEAN_VISITS, lens).pattern is None
+
+
+@pytest.mark.parametrize("dirt", [None, Dirt("fibres", 1, 1)], ids=["clean", "dirty"])
+@pytest.mark.parametrize("recognised", [True, False], ids=["", "taken for several eyes"])
+def test_one_steady_user_teaches_it_nothing(dirt, recognised, monkeypatch):
+    if not recognised:
+        monkeypatch.setattr(module, "_is_same_view", lambda *_: False)
+    assert taught(view(0, dirt, 0.0005 * visit) for visit in range(7)).pattern is None
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["as they are", "negative"])
+def test_a_pattern_of_an_enrolled_eyes_vessels_lets_no_stranger_in(sign):
+    """Even if someone could teach the door that pattern, and five times as strong."""
+    ada = Detail.of(view(0))
+    lens = Lens(LensPattern(replace(ada, levels=5 * sign * ada.levels), 1))
+    enrolled = template(view(0))
+    for stranger in map(view, range(1, 8)):
+        assert compare(enrolled, template(lens.clear(stranger))).score < 4
+    blank = replace(stranger, green=np.full_like(stranger.green, 0.4))
+    assert np.allclose(lens.clear(blank).green, blank.green, atol=0.002)
+
+
+def test_the_door_learns_from_whoever_comes_and_keeps_that_encrypted_over_a_restart(tmp_path):
+    video = VideoCamera()
+    with simulated_door(tmp_path / "door", video) as door:
+        door.enrol("Ada", retina(0))
+        video.dirt = GRIME
+        for eye in range(1, 8):
+            door.receive(Visit(retina(eye), eye, Manner(0.3)))
+            door.camera.now += 60  # past any lockout
+        assert "The lens looks dirty. Clean it." in door.call("health.status")["problems"]
+        planes = door.devices.lens.pattern.to_json()["planes"].encode()
+    assert all(planes[200:232] not in file.read_bytes() for file in (tmp_path / "door/state").iterdir())
+    with simulated_door(tmp_path / "door", video) as door:
+        assert door.call("view.lens")["picture"].startswith("data:image/png")
+        assert door.call("health.status")["lens_dirty"]
+        door.camera.now += 60
+        assert decisions(door.receive(Visit(retina(0), 9, Manner(1)))) == ["Ada"]
