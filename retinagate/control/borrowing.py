@@ -63,12 +63,10 @@ def camera_session(
         if service.lifecycle.stopping.is_set():
             raise RetinagateError("The daemon is stopping.")
 
-    deadline, is_live = time.monotonic() + timeout, service.config.camera.kind in ("device", "stream")
+    deadline, is_live = time.monotonic() + timeout, service.config.camera.is_live
     with borrow_camera(service, caller, timeout, interrupt, notice) as camera:
         if problem := camera.health().problem:
             raise RetinagateError(problem)
-        lights, audience = (
-            service.devices.lights if service.devices else None,
-            Audience(caller.say, check_wanted, report),
-        )
+        lights = service.devices.lights if service.devices else None
+        audience = Audience(caller.say, check_wanted, report)
         yield CameraSession(camera, lens_of(service), lights, deadline, is_live, audience)

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from retinagate.erasure import erase, overwrite
 from retinagate.errors import UsageError
 from retinagate.storage import schema
 from retinagate.storage.errors import DamagedStore, StoreBusy, StoreError, StoreUnwritable
-from retinagate.storage.files import erase, overwrite, private_file
+from retinagate.storage.files import private_file
 
 _BUSY_TIMEOUT = 1000  # ms; only a foreign tool can make the store's owner wait
 _DISK_TROUBLE = ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY", "LOCKED", "PERM", "NOMEM", "PROTOCOL")
@@ -48,10 +49,6 @@ def hold_folder(state_dir: Path) -> Iterator[None]:
 def remove_database(path: Path, *, journal_only: bool = False) -> None:
     for suffix in ("-wal", "-shm", "-journal") if journal_only else ("-wal", "-shm", "-journal", ""):
         erase(path.with_name(path.name + suffix))
-
-
-class _Rehearsed(Exception):
-    pass
 
 
 class Database:
@@ -142,15 +139,6 @@ class Database:
             self.scrub()
         for callback in callbacks:  # outside the lock, as they take locks of their own
             callback()
-
-    @contextmanager
-    def rehearsal(self) -> Iterator[None]:
-        """A transaction that is always undone, to see whether it would be refused."""
-        with self.lock, suppress(_Rehearsed):
-            assert self._after_commit is None, "an outer transaction would commit it"
-            with self.transaction():
-                yield
-                raise _Rehearsed
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         assert self._after_commit is not None

@@ -1,6 +1,7 @@
 """Aiming the camera, and saving pictures from it. Meanwhile the door decides nothing."""
 
 import time
+from functools import partial
 from typing import Any
 
 import cv2
@@ -9,12 +10,15 @@ from retinagate.access.audit import Event, Kind
 from retinagate.control.borrowing import Seconds, borrow_camera, camera_session
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
+from retinagate.door.mounting_check import MountingCheck
 from retinagate.door.session import POLL
 from retinagate.door.sight import pixels_of
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.hardware.camera.frame import Frame
 from retinagate.recognition.extraction import assess
 from retinagate.recognition.picture.images import Array
+from retinagate.recognition.template import Template
+from retinagate.storage.templates import load_template
 
 BORROW_TIMEOUT = 15.0  # s
 READING_SPACING = 0.4  # s; the eye cannot follow numbers that change faster
@@ -23,7 +27,8 @@ CAPTURE_SPACING = 1.5  # s, so that two captures are not one frame twice
 
 @call()
 def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
-    readings, due = [], 0.0
+    readings, due, advice = [], 0.0, None
+    mounting = MountingCheck(service.config.camera.mounting, partial(_enrolled, service))
     with borrow_camera(service, caller, BORROW_TIMEOUT, interrupt=True) as camera:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not service.lifecycle.stopping.is_set():
@@ -35,9 +40,26 @@ def check(service: Service, caller: Caller, seconds: Seconds) -> dict[str, Any]:
                 due = frame.taken + READING_SPACING
                 readings.append(_measure(frame) | {"fps": health.fps})
                 caller.say(_describe(readings[-1]))
+                if len(service.store.people):
+                    mounting.follow(frame)
+                if mounting.advice != advice and (advice := mounting.advice):
+                    caller.say(advice)
             if health.state == "ended":
                 break
-    return {"source": service.config.camera.label, "readings": readings}
+    return {
+        "source": service.config.camera.label,
+        "readings": readings,
+        "matching_mounting": mounting.matching and mounting.matching.model_dump(),
+        "mounting_advice": mounting.advice,
+    }
+
+
+def _enrolled(service: Service, probe: Template, tries: int) -> list[Template]:
+    people = service.store.people
+    if not (person_id := service.matcher().identify(probe, tries)):
+        return []
+    templates = (load_template(people, person_id, number) for _, number, _ in people.index_codes(person_id))
+    return list(filter(None, templates))
 
 
 def _measure(frame: Frame) -> dict[str, Any]:

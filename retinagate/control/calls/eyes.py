@@ -73,7 +73,7 @@ def enroll(
     existing = checked_request()
     limited = replace(existing or newcomer, **fields)
     if fields:  # refuses a bad group or a taken badge before anyone sits down
-        people.rehearse(limited)
+        people.check_fit([limited])
     warn_of_unknown_doors(service, caller, limited)
     if existing and mode is Mode.REPLACE_EYE:
         with_eye(eyes_of(service.store, existing.id), eye, [])  # refuses a wrong number as early
