@@ -62,7 +62,7 @@ def run_task(task):
             counts["strangers"] += 1
             counts["strangers admitted"] += matches(stranger, probe)
         earlier += [(captures[a].person, enrolments[when]) for when in ("before", "before, known")]
-    return folder.name, kind, counts + Counter({"doors": 1, "doors that warn": lens.dirty})
+    return folder.name, kind, counts + Counter({"doors": 1, "doors that warn": int(lens.dirty)})
 
 
 def main():

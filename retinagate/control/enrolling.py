@@ -10,9 +10,11 @@ from retinagate.access.person import Capture
 from retinagate.control.protocol import Caller
 from retinagate.door.sight import fingerprint
 from retinagate.errors import UnusableImage, UsageError
-from retinagate.recognition.extraction import extract
+from retinagate.recognition.extraction import trace_view, view_of
 from retinagate.recognition.gallery import index_codes
-from retinagate.recognition.picture.images import Array, read_open_image
+from retinagate.recognition.lens import Lens
+from retinagate.recognition.model import shipped_model
+from retinagate.recognition.picture.images import Array, as_frame, read_open_image
 from retinagate.recognition.quality import require_enrolment_quality
 from retinagate.recognition.stamp import stamped
 from retinagate.recognition.template import Template
@@ -50,18 +52,20 @@ def naming(label: str) -> Iterator[None]:
         raise UnusableImage(f"{label}: {refusal.reason}", refusal.code) from None
 
 
-def shot_of(label: str, image: Array) -> Shot:
-    shot = Shot(label, extract(image), fingerprint(image))
+def shot_of(label: str, image: Array, lens: Lens | None = None) -> Shot:
+    """A file may come from the door's own camera, and then shows its lens pattern."""
+    view = (lens or Lens()).clear(view_of(as_frame(image)))
+    shot = Shot(label, trace_view(view, shipped_model().networks.vessels).template(), fingerprint(image))
     require_enrolment_quality(shot.template)
     return shot
 
 
-def from_files(caller: Caller, labels: Sequence[str]) -> tuple[list[Shot], list[dict[str, str]]]:
+def from_files(caller: Caller, labels: Sequence[str], lens: Lens) -> tuple[list[Shot], list[dict[str, str]]]:
     """The shots, and the weak pictures that were left out. If all are weak, the first is refused."""
     shots, left_out = {}, []
     for label, image in sent_images(caller, labels):
         try:
-            shot = shot_of(label, image)
+            shot = shot_of(label, image, lens)
         except UnusableImage as refusal:
             left_out.append({"label": label, "code": refusal.code, "reason": refusal.reason})
         else:

@@ -81,6 +81,7 @@ class GuidedEnrolment:
             if moves and session.is_live:
                 self._require_new_gaze(sight.template, is_patient)
             taken.append(Shot(title, sight.template, sight.picture))
+            sight.teach(session.lens)  # so that a new box knows its lens after its first enrolments
 
         session.capture(SPACING if self._shots else 0.0, keep)
         return taken[0]

@@ -44,7 +44,7 @@ class CameraSession:
         is_live: bool,
         audience: Audience,
     ) -> None:
-        self._camera, self._lens, self._lights, self._deadline = camera, lens, lights, deadline
+        self._camera, self.lens, self._lights, self._deadline = camera, lens, lights, deadline
         self._audience, self.say, self.is_live = audience, audience.say, is_live
         self._refusal: UnusableImage | None = None
         self._advice, self._preview = Timer(ADVICE_SPACING), Timer(PREVIEW_SPACING)
@@ -52,7 +52,7 @@ class CameraSession:
     def attempt(self, compare: Callable[[Probe], str | Reason | None], challenge: bool = False) -> Finding:
         """One attempt as at the door. Poor views bring advice, and the wait goes on."""
         self.say("Look into the camera.")
-        attempts, hint = FrameAttempts(self._lens, self._lights if challenge else None), None
+        attempts, hint = FrameAttempts(self.lens, self._lights if challenge else None), None
         unmatched: tuple[bytes, ...] = ()
         with suppress(CallerGone):  # hanging up must not keep a failure from being counted
             for frame in self._frames():
@@ -94,9 +94,9 @@ class CameraSession:
 
     def sights(self) -> Iterator[tuple[Frame, Examined]]:
         """Each examined view of an eye, until the time is up. A recording has no frame to spare."""
-        viewfinder, shown = Viewfinder(self._lens), None
+        viewfinder, shown = Viewfinder(self.lens), None
         for frame in self._frames():
-            sight = viewfinder.look(frame) if self.is_live else examine(frame, self._lens)
+            sight = viewfinder.look(frame) if self.is_live else examine(frame, self.lens)
             if isinstance(sight, Examined) and not (self.is_live or frame.single or sight.shows_retina):
                 sight = Glance.NOBODY
             if sight is not Glance.SAME_EYE:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from retinagate.recognition.comparison import best_overlay
+from retinagate.recognition.matching.movement import through_frame
 from retinagate.recognition.matching.overlay import Overlay
 from retinagate.recognition.matching.registration import terms
 from retinagate.recognition.picture.filters import square
@@ -16,9 +17,12 @@ _MIDDLE = np.array((SIDE - 1) / 2 * (1 + 1j))
 
 
 def gaze_shift(before: Template, after: Template) -> complex | None:
-    """How far the retina has moved behind the aperture, in widths of the field. None for another eye."""
-    overlay = _match(before, after)
-    return None if overlay is None else complex(terms(_MIDDLE) @ overlay.warp - _MIDDLE) / SIDE
+    """How far the retina has moved in the camera's frame, in widths of the field. None for another eye."""
+    if (overlay := _match(before, after)) is None:
+        return None
+    moved = terms(_MIDDLE) @ overlay.warp
+    x, y = through_frame(after.placement, before.placement) @ [moved.real, moved.imag, 1]
+    return complex(complex(x, y) - _MIDDLE) / SIDE
 
 
 def keep_what_moved(template: Template, others: Sequence[Template]) -> Template | None:

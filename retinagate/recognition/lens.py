@@ -2,6 +2,7 @@
 
 import base64
 import math
+import threading
 import zlib
 from collections import deque
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ MAX_GAIN = 3.0  # glare stands out that much more from a dark retina than from t
 RIM = 25  # px; the aperture's edge stays in place too, and is no dirt
 # Correlations between the detail of different eyes. A clean lens stays below the first.
 FAINT, DIRTY = 0.04, 0.15
+SHOWN = 0.25  # of the usual correlation between the pattern and a picture behind it
 CLEAN_VISITS = 3  # in a row that do not show the pattern: the lens was cleaned
 STEPS = 64  # to a log unit, when stored
 
@@ -78,14 +80,19 @@ class LensPattern:
 
         So a picture loses only as much of the pattern as it shows: a false pattern cannot be drawn into it.
         """
-        seen, pattern = Detail.of(view).levels, self.detail.at(view.placement).levels * view.field
+        detail = Detail.of(view)
+        if (laid := self.as_seen_in(detail)) is None:
+            return view
+        seen, pattern = detail.levels, laid.levels * view.field
         shared, own = (blur(shrink(pattern * plane, FIT_SIDE), 1) for plane in (seen, pattern))
         marks = pattern * enlarge(np.clip(shared / (own + 1e-6), 0, MAX_GAIN), VIEW)
         floor = _floor(view)
         return replace(view, green=np.maximum((view.green + floor) * cv2.exp(-marks) - floor, 0))
 
-    def shows_in(self, detail: Detail) -> bool:
-        return float(self.detail.at(detail.placement).fine @ detail.fine) > math.sqrt(self.strength) / 4
+    def as_seen_in(self, detail: Detail) -> Detail | None:
+        """None if the picture does not show it, as after a cleaning or from another camera."""
+        laid = self.detail.at(detail.placement)
+        return laid if laid.fine @ detail.fine > math.sqrt(self.strength) * SHOWN else None
 
     def picture(self) -> Array:
         """As it would look before an even, grey retina."""
@@ -115,6 +122,7 @@ class Lens:
         self.pattern = pattern  # None for a lens that is clean, or not known yet
         self._eyes: deque[tuple[Template, Detail]] = deque(maxlen=MOST_EYES)
         self._clean_visits = 0
+        self._learning = threading.Lock()
 
     @property
     def dirty(self) -> bool:
@@ -125,7 +133,10 @@ class Lens:
 
     def learn(self, view: View, template: Template) -> None:
         """From one visitor's view as the camera gave it, and the template that came of it."""
-        detail = Detail.of(view)
+        with self._learning:
+            self._learn(Detail.of(view), template)
+
+    def _learn(self, detail: Detail, template: Template) -> None:
         self._notice_cleaning(detail)
         # An eye that returns to the same place takes its own place, or its vessels would outvote the others.
         others = [eye for eye in self._eyes if not _is_same_view(eye[0], template)]
@@ -136,7 +147,7 @@ class Lens:
                 self.pattern = pattern
 
     def _notice_cleaning(self, detail: Detail) -> None:
-        is_gone = self.pattern is not None and not self.pattern.shows_in(detail)
+        is_gone = self.pattern is not None and not self.pattern.as_seen_in(detail)
         self._clean_visits = self._clean_visits + 1 if is_gone else 0
         if self._clean_visits >= CLEAN_VISITS:
             self.pattern = None
@@ -155,8 +166,8 @@ def _is_same_view(one: Template, other: Template) -> bool:
 def _shared_by(details: Sequence[Detail]) -> LensPattern | None:
     placement = tuple(np.median([detail.placement for detail in details], axis=0).tolist())
     laid = [detail.at(placement) for detail in details]
-    fine = np.stack([detail.fine for detail in laid])
-    strength = float(np.median((fine @ fine.T)[np.triu_indices(len(laid), 1)]))
+    fine = np.stack([detail.fine for detail in laid[-FEWEST_EYES:]])
+    strength = float(np.median((fine @ fine.T)[np.triu_indices(FEWEST_EYES, 1)]))
     if strength < FAINT:
         return None
     ranked, middle = np.sort(np.stack([detail.levels for detail in laid], -1)), len(laid) // 2

@@ -56,7 +56,7 @@ def test_the_demo_shows_each_outcome_and_leaves_nothing_behind(tmp_path):
     done = retinagate("demo", "--json", env={**os.environ, "TMPDIR": str(tmp_path)})
     outcomes = [json.loads(line)["decision"]["outcome"] for line in done.stdout.splitlines()]
     assert outcomes == ["granted", "granted", "denied", "retry"]
-    assert "simulated" in done.stderr
+    assert "simulated" in done.stderr and "Move " in done.stderr
     assert not list(tmp_path.glob("retinagate-*"))
 
 
@@ -68,6 +68,7 @@ def test_the_kept_demo_does_what_it_suggests():
             subprocess.run(["sh", "-ec", "".join(advice[:4])], check=True)
             assert "Ada" in read_until(demo.stdout, '"outcome"')[-1]
             subprocess.run(["sh", "-ec", "".join(advice[:3] + advice[4:])], check=True, capture_output=True)
+            read_until(demo.stdout, '"user": "Cy"')  # the volunteer, who was enrolled at the camera
         finally:
             demo.send_signal(signal.SIGTERM)
         assert demo.wait(DEADLINE) == 0

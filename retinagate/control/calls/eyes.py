@@ -20,7 +20,7 @@ from retinagate.access.enrolment import (
 from retinagate.access.person import Person, clean_name
 from retinagate.access.settings import parse_limits
 from retinagate.control import enrolling
-from retinagate.control.borrowing import Seconds, as_events, camera_session
+from retinagate.control.borrowing import Seconds, as_events, camera_session, lens_of
 from retinagate.control.calls.terminal import verify_live
 from retinagate.control.calls.users import describe, warn_of_unknown_doors
 from retinagate.control.enrolled_eyes import describe_eyes, eyes_of, with_eye
@@ -79,7 +79,7 @@ def enroll(
         with_eye(eyes_of(service.store, existing.id), eye, [])  # refuses a wrong number as early
     matcher, tested, left_out = service.matcher(), list[bytes](), list[dict[str, str]]()
     if labels:
-        shots, left_out = enrolling.from_files(caller, labels)
+        shots, left_out = enrolling.from_files(caller, labels, lens_of(service))
         check_one_eye(shots, same_eye)
     else:
         with camera_session(service, caller, timeout, report=report) as session:
