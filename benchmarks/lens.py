@@ -1,14 +1,14 @@
-"""Misses behind heavy, fixed dirt, at a door that has had eight visitors since: python -m benchmarks.lens"""
+"""Misses behind heavy, fixed dirt, eight visitors after it came: python -m benchmarks.lens DATA"""
 
 import argparse
 import itertools
 import random
 import time
 from collections import Counter
+from pathlib import Path
 
 import cv2
 
-from benchmarks.visits import DATA
 from retinagate.door.sight import examine
 from retinagate.evaluation.dataset import find_captures, genuine_pairs
 from retinagate.evaluation.dirt import Dirt
@@ -67,6 +67,7 @@ def run_task(task):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
     parser.add_argument(
         "--share", type=float, default=1.0, help="of the genuine pairs, for each kind of dirt"
     )
@@ -75,7 +76,8 @@ def main():
     options, started = parser.parse_args(), time.monotonic()
     cases = itertools.product(("grape", "deepdrid"), options.kinds)
     tasks = [
-        (DATA / options.split / name, kind, seed, options.share) for seed, (name, kind) in enumerate(cases)
+        (options.data / "identity" / options.split / name, kind, seed, options.share)
+        for seed, (name, kind) in enumerate(cases)
     ]
     with Workers() as workers:
         results = workers.map("Behind dirt", run_task, tasks)

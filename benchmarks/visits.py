@@ -1,4 +1,4 @@
-"""Simulated visits through the door's real loop, on a simulated clock: python -m benchmarks.visits
+"""Simulated visits through the door's real loop, on a simulated clock: python -m benchmarks.visits DATA
 
 Each door enrols some people at its camera from one photograph of an eye, and is then visited by them, as
 another photograph shows that eye, and by people whom it does not know.
@@ -25,7 +25,6 @@ from retinagate.evaluation.workers import Workers
 from retinagate.recognition.picture.images import read_image
 from tests.support.simulated_door import decided, simulated_door
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "identity"
 FPS = 15
 VISITS_A_DOOR, ENROLLED, STRANGERS = 50, 10, 5
 STRANGER_EVERY = 5  # visits, so that strangers alone never lock the door out
@@ -126,12 +125,13 @@ def report(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--visits", type=int, default=1000)
     parser.add_argument("--split", default="test")
     parser.add_argument("--lights", type=int, default=0, help="fixation lights, for the gaze challenge")
     options, started = parser.parse_args(), time.monotonic()
     with Workers() as workers:
-        plans = list(doors(DATA / options.split, options.visits, options.lights))
+        plans = list(doors(options.data / "identity" / options.split, options.visits, options.lights))
         report(list(itertools.chain.from_iterable(workers.map("Visiting", run_door, plans))))
     print(f"{time.monotonic() - started:.0f} s")
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from collections import Counter
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from retinagate.access.clock import local_time
 from retinagate.access.decision import Reason
 from retinagate.cli import options
 from retinagate.cli.connection import ask
@@ -169,19 +171,30 @@ def export(
     file: Annotated[
         Path | None, typer.Argument(help="A new, private file. Default: standard output.")
     ] = None,
+    html: Annotated[
+        bool, typer.Option("--html", help="Write a page that the person can read, as FILE.html does.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write all that is held about a person, as JSON."""
+    """Write all that is held about a person, as JSON or as a page."""
+    as_page = html or (file is not None and file.suffix.lower() in (".html", ".htm"))
     if file is None:
-        print(json.dumps(ask("users.export", name=name), indent=None if as_json else 2))
+        if html and as_json:
+            raise UsageError("Give --html or --json, not both.")
+        if html:
+            sys.stdout.buffer.write(ask("users.export_page", name=name).encode())
+        else:
+            print(json.dumps(ask("users.export", name=name), indent=None if as_json else 2))
         return
     from retinagate.storage.files import private_file
 
     with private_file(file) as output:
-        output.write(json.dumps(ask("users.export", name=name), indent=2, ensure_ascii=False).encode())
-    report(
-        {"file": str(file)}, as_json, f"Wrote {file}. It holds biometric data: give it to that person only."
-    )
+        if as_page:
+            output.write(ask("users.export_page", name=name).encode())
+        else:
+            output.write(json.dumps(ask("users.export", name=name), indent=2, ensure_ascii=False).encode())
+    kind = "personal" if as_page else "biometric"
+    report({"file": str(file)}, as_json, f"Wrote {file}. It holds {kind} data: give it to that person only.")
 
 
 def remedy(reason: Reason, name: str, *, at_station: bool = False) -> str:
@@ -234,7 +247,10 @@ def _doors(person: dict[str, Any]) -> str:
 
 
 def _access(person: dict[str, Any]) -> str:
-    if not (refusal := person["refusal"]):
+    refusal, doors = person["refusal"], person["access"]
+    if refusal in (None, Reason.WRONG_DOOR) and all(each["refusal"] == Reason.LOCKDOWN for each in doors):
+        return "not until the lockdown ends"
+    if not refusal:
         return "yes"
     if refusal == Reason.WRONG_DOOR:  # as it should be at a station, so there is nothing to mend
         return "only at the doors below, not at this box"
@@ -276,7 +292,9 @@ def report_person(person: dict[str, Any], as_json: bool) -> None:
         "Consent": f"{person['consent']}, recorded by {person['consent_by']}"
         if person["consent"]
         else "none",
-        "Last entry": person["last_entry"] or "none on record",
+        "Last entry": f"{local_time(entry)}, at {person['last_entry_door']}"
+        if (entry := person["last_entry"])
+        else "none on record",
         "Id": person["id"],
     }
     report(person, as_json, fields(lines))

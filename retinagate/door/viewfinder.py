@@ -25,7 +25,8 @@ NOISE = 0.004  # of white, in a sketch
 SAME, SIMILAR = 0.015, 0.15  # of the mean level: the differences between two sketches
 SKIPPED_FRAMES, SKIPPED_SECONDS = 2, 0.25  # for which similar frames share one examination
 SCENERY = MAX_DURATION + 1.0  # s; whatever gives no match for longer has had its decision
-SCENERY_CHECK = 1.0  # s between examinations of scenery
+SCENERY_CHECKS = 1.0, 16.0  # s between examinations of scenery: at first, and once it has stayed for long
+IDLE_GAP = 1.0  # s; even an idle camera gives the door a frame sooner
 SCENES, SCENE_MEMORY = 4, 60.0  # how many are remembered, and for how many seconds out of sight
 SAME_EYE = 0.7  # the correlation of two sketches of one retina, however blurred
 LONGEST_BLUR = 30.0  # s; after that, what looks like the last eye is a room that happens to
@@ -43,6 +44,7 @@ class _Seen:
     number: int  # of the frame
     usable: bool
     nobody: bool = False
+    trusted: float = SCENERY_CHECKS[0]  # s for which it counts as scenery unexamined
 
 
 class Viewfinder:
@@ -65,7 +67,7 @@ class Viewfinder:
             return Glance.NOBODY
         sketch, now = _sketch(frame.image), frame.taken
         scene = self._scene_like(sketch, now)
-        if scene and now - scene.time < SCENERY_CHECK:
+        if scene and now - scene.time < scene.trusted:
             return Glance.NOBODY
         if not scene and (twin := self._just_seen(sketch, now)):
             return Glance.NOBODY if twin.nobody else Glance.SAME_EYE
@@ -78,7 +80,8 @@ class Viewfinder:
         )
         stays = scene or any(_is_same(sketch, each.sketch) for each in self._recent)
         if seen.nobody and stays:
-            seen.usable |= bool(scene and scene.usable)
+            if scene:
+                seen.usable, seen.trusted = scene.usable, min(2 * scene.trusted, SCENERY_CHECKS[1])
             self._scenery.append(seen)
         self._recent.append(seen)
         return Glance.NOBODY if seen.nobody else sight
@@ -112,7 +115,7 @@ class Viewfinder:
         if not sight.shows_retina:
             return True
         began, newest = self._unusable
-        self._unusable = min(began, now) if now - newest < SCENERY_CHECK else now, now
+        self._unusable = min(began, now) if now - newest < IDLE_GAP else now, now
         return now - self._unusable[0] >= SCENERY
 
 

@@ -33,12 +33,12 @@ def test_a_scene_that_passes_for_a_retina_is_denied_once_and_then_counts_as_empt
     assert [decisions(ada.receive(visit(seed=seed))) for seed in (1, 2)] == [["Ada"], ["Ada"]]
 
 
-def test_an_idle_room_is_examined_about_once_a_second(ada):
+def test_an_idle_room_is_seldom_examined(ada):
     ada.camera.video.room = ROOM
     ada.run(7)
     with mock.patch.object(viewfinder, "examine", wraps=viewfinder.examine) as examine:
         assert ada.run(10) == []
-    assert 5 <= examine.call_count <= 11
+    assert 1 <= examine.call_count <= 4
 
 
 def test_a_crescent_brings_a_direction_and_then_a_grant_within_three_frames(ada):

@@ -1,17 +1,16 @@
 """Showing and changing people."""
 
-import base64
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from retinagate.access import policy
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
 from retinagate.access.person import Person, clean_name
 from retinagate.access.settings import parse_limits
-from retinagate.control.doors import access_by_door, warn_if_unknown, warn_of_old_doors
+from retinagate.control.confirming import await_doors
+from retinagate.control.doors import access_by_door, refusal_now, warn_if_unknown, warn_of_old_doors
 from retinagate.control.enrolled_eyes import describe_eyes
+from retinagate.control.export import as_page, gather
 from retinagate.control.finding import State, find_people
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
@@ -20,6 +19,7 @@ from retinagate.site.revocations import disable_all_named
 from retinagate.site.state import DoorRole, load_role
 from retinagate.site.station import conflicts
 from retinagate.storage.errors import DamagedRecord, UnknownPerson
+from retinagate.storage.history import History
 from retinagate.storage.records import PersonRecord
 
 Json = dict[str, Any]
@@ -65,14 +65,16 @@ def find(service: Service, caller: Caller, name: str) -> Json:
 @call()
 def show(service: Service, caller: Caller, name: str) -> Json:
     record = _record(service, name)
-    person, door = record.person, replace(service.gate.door_state(), lockdown=False, locked_out=False)
+    person = record.person
+    entry = History(service.store, service.config.device_id).last_entry(person.id)
     return describe(service, person) | {
         "disabled_at_station": not person.enabled and isinstance(load_role(service.store), DoorRole),
         "week": person.schedule and person.schedule.week,
-        "last_entry": _time(service.store.audit.last_entry(person.id)),
-        "refusal": policy.refusal(door, service.gate.visit(record)),
-        **describe_eyes(service.store, person.id),
+        "last_entry": entry and entry["time"],
+        "last_entry_door": entry and entry["door"],
+        "refusal": refusal_now(service, record),
         "access": access_by_door(service, record),
+        **describe_eyes(service.store, person.id),
     }
 
 
@@ -88,11 +90,15 @@ def set_enabled(service: Service, caller: Caller, name: str, enabled: bool) -> J
                 f"{len(namesakes) + 1} people have this name, and all are disabled. "
                 "Enable the others by their number, or see `site status`."
             )
-    _warn_if_unsent(service, caller)
     try:
-        return describe(service, service.store.people.require_record(person_id).person)
+        person = describe(service, service.store.people.require_record(person_id).person)
     except DamagedRecord:
-        return find(service, caller, person_id) | {"enabled": False, "disabled_here": False, "damaged": True}
+        person = find(service, caller, person_id) | {
+            "enabled": False,
+            "disabled_here": False,
+            "damaged": True,
+        }
+    return person | {"unconfirmed": await_doors(service, caller, None if enabled else "users disable")}
 
 
 @call()
@@ -123,20 +129,22 @@ def set_many(service: Service, caller: Caller, names: list[str], limits: dict[st
 def remove(service: Service, caller: Caller, name: str) -> Json:
     found = find(service, caller, name)
     service.store.people.remove(found["id"], caller.actor)
-    _warn_if_unsent(service, caller)
-    return found | {"removed": True}
+    return found | {"removed": True, "unconfirmed": await_doors(service, caller, "users disable")}
 
 
 @call()
 def export(service: Service, caller: Caller, name: str) -> Json:
-    person, store = _record(service, name).person, service.store
-    store.record(Event(Kind.EXPORTED, person_id=person.id, actor=caller.actor))
-    return {
-        "device_id": service.config.device_id,
-        "person": show(service, caller, name),
-        "templates": [base64.b64encode(each.template).decode() for each in store.people.captures(person.id)],
-        "audit": [record.to_json() for record in store.audit.read(person_id=person.id)],
-    }
+    service.store.record(Event(Kind.EXPORTED, person_id=_record(service, name).person.id, actor=caller.actor))
+    held = gather(service, show(service, caller, name))
+    for box, cause in held["incomplete"].items():
+        caller.say(f"{box} may hold more records: {cause}.")
+    return held
+
+
+@call()
+def export_page(service: Service, caller: Caller, name: str) -> str:
+    """HTML, for the person themselves."""
+    return as_page(export(service, caller, name))
 
 
 def describe(service: Service, person: Person) -> Json:
@@ -166,17 +174,6 @@ def warn_of_unknown_doors(service: Service, caller: Caller, person: Person) -> N
     warn_if_unknown(service, caller, person.doors, person.name)
     if person.format > 1:
         warn_of_old_doors(service, caller)
-
-
-def _warn_if_unsent(service: Service, caller: Caller) -> None:
-    site = service.site.status()
-    if site and site["state"] == "adopting":
-        caller.say(
-            "This station was restored: the other doors learn of this only once it has resumed. "
-            "See `site status`. If it is urgent, run the same command at each door."
-        )
-    elif site and site["role"] == "station" and not site["connected"]:
-        caller.say("The other doors learn of this only once the daemon runs and reaches the broker.")
 
 
 def _record(service: Service, name: str) -> PersonRecord:
