@@ -9,7 +9,6 @@ from retinagate.access.enrolment import group_by_eye
 from retinagate.access.person import Capture
 from retinagate.errors import DamagedTemplate, UsageError
 from retinagate.recognition.stamp import date_of
-from retinagate.storage.margins import Margins
 from retinagate.storage.store import Store
 
 WEAK_MATCHES = "Their last matches at this box were close to the threshold. Enrol them again."
@@ -34,7 +33,7 @@ def describe_eyes(store: Store, person_id: str) -> dict[str, Any]:
         eyes.append(
             {"number": number, "enrolled": max(filter(None, dates), default=None), "templates": dates}
         )
-    margins = Margins(store)
+    margins = store.people.margins
     notice = WEAK_MATCHES if margins.are_weak(person_id) else None
     return {"eyes": eyes, "match_margins": margins.of(person_id), "weak_matches": notice}
 

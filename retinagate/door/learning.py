@@ -9,7 +9,6 @@ from retinagate.door.frames import Stay
 from retinagate.door.matcher import Matcher
 from retinagate.hardware.clock import Timer
 from retinagate.recognition.lens import Lens, LensPattern
-from retinagate.storage.margins import Margins
 from retinagate.storage.store import Store
 
 DOCUMENT = "lens"
@@ -36,7 +35,7 @@ class Learner:
         template = stay.best.template
         stay.best.teach(self._lens)
         if stay.person_id and template:
-            Margins(self._store).add(stay.person_id, self._matcher.margin(stay.person_id, template))
+            self._store.people.margins.add(stay.person_id, self._matcher.margin(stay.person_id, template))
 
     def save(self, *, now: bool = False) -> None:
         pattern, saved = self._lens.pattern, self._saved

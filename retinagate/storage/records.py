@@ -15,6 +15,7 @@ from retinagate.storage.database import Database
 from retinagate.storage.directory import Directory, Entry
 from retinagate.storage.errors import DamagedRecord, DamagedStore, StoreError
 from retinagate.storage.ledger import Ledger
+from retinagate.storage.margins import Margins
 from retinagate.storage.sealing import BrokenSeal, Sealer, encode, pack, unpack
 from retinagate.storage.seen import Seen
 
@@ -58,6 +59,7 @@ class Records:
     ) -> None:
         self._database, self._ledger, self._directory = database, ledger, directory
         self._sealer, self._audit, self._seen = sealer, audit, seen
+        self.margins = Margins(database, ledger, directory)
         self._damaged: dict[str, bool] = {}  # whether the audit trail has it yet
         self._watchers: list[Callable[[str, bool], object]] = []
 
@@ -164,6 +166,7 @@ class Records:
 
     def _announce(self, person_id: str, templates_changed: bool) -> None:
         if templates_changed:
+            self.margins.forget(person_id)
             self._database.after_commit(partial(self._damaged.pop, person_id, None))
         for callback in self._watchers:
             self._database.after_commit(partial(callback, person_id, templates_changed))
