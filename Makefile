@@ -41,6 +41,10 @@ networks: .venv-networks/installed
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(BIN)/python -m benchmarks.features $(DATA)
+	$(BIN)/python -m benchmarks.visits $(DATA)
+	$(BIN)/python -m benchmarks.visits $(DATA) --lights 2 --visits 200
+	$(BIN)/python -m benchmarks.lens $(DATA)
+	$(BIN)/python -m benchmarks.challenge
 
 bench: .venv/installed .venv-peer/installed
 	$(BIN)/python -m benchmarks.recognition $(DATA) .venv-peer/bin/python

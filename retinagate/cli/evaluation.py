@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from retinagate.cli.options import Json
-from retinagate.cli.output import counted, fields, report, tell, write_csv
+from retinagate.cli.output import counted, fields, report, tell
 from retinagate.errors import UsageError
+from retinagate.text import write_csv
 
 if TYPE_CHECKING:
     from retinagate.evaluation.dataset import CaptureFile

@@ -13,8 +13,9 @@ from retinagate.access.clock import local_time
 from retinagate.access.decision import Outcome
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, one_of
-from retinagate.cli.output import counted, plain, report, tell, write_csv
+from retinagate.cli.output import counted, report, tell
 from retinagate.errors import RetinagateError, UsageError
+from retinagate.text import plain, write_csv
 
 app = typer.Typer(name="log", invoke_without_command=True)
 

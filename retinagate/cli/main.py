@@ -13,13 +13,13 @@ from typing import Annotated
 import typer
 
 from retinagate.cli.options import global_options
-from retinagate.cli.output import plain
 from retinagate.errors import RetinagateError, UnusableImage
+from retinagate.text import plain
 
 # Each module's `app`, in the order of --help. An app without a name adds its commands at the top level.
 GROUPS = (
     *("demo", "service", "doctor", "eyes", "users", "groups", "holidays", "log", "door", "watch"),
-    *("camera", "pair", "monitor", "data", "site", "images", "evaluation"),
+    *("camera", "pair", "monitor", "data", "site", "console", "operators", "images", "evaluation"),
 )
 
 app = typer.Typer(

@@ -14,13 +14,14 @@ from rich.live import Live
 from rich.text import Text
 
 from retinagate.cli.options import current_config, global_options
-from retinagate.cli.output import plain, report, table
+from retinagate.cli.output import report, table
 from retinagate.config.loading import describe_errors, find_config
 from retinagate.config.schema import MqttConfig
 from retinagate.errors import RetinagateError, UsageError
 from retinagate.mqtt.connection import PLAIN_BROKER_HINT, TLS_BROKER_HINT
 from retinagate.mqtt.link import Link
 from retinagate.mqtt.overview import DoorView, HeardDecision, Overview
+from retinagate.text import plain
 
 HEADINGS = ("DEVICE", "STATE", "DOOR", "CAMERA", "SITE", "PEOPLE", "GRANTED", "DENIED", "P95 MS", "BACKLOG")
 DISPENSABLE = ("P95 MS", "PEOPLE", "GRANTED", "DENIED")  # in the order in which a narrow screen loses them

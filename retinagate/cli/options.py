@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retinagate.cli.output import plain
 from retinagate.errors import UsageError
+from retinagate.text import plain
 
 if TYPE_CHECKING:
     from retinagate.config.schema import Config

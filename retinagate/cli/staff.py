@@ -10,9 +10,10 @@ import typer
 
 from retinagate.cli.connection import ask, connected
 from retinagate.cli.options import Json, Yes, confirm, one_of
-from retinagate.cli.output import as_typed, counted, report, tell
+from retinagate.cli.output import counted, report, tell
 from retinagate.control.staff.dates import DateOrder
 from retinagate.errors import RetinagateError, UsageError, failing_as
+from retinagate.text import as_typed
 
 if TYPE_CHECKING:
     from retinagate.control.staff.pictures import Folders, Prepared

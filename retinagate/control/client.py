@@ -2,7 +2,8 @@
 
 import json
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +12,7 @@ from retinagate.control.protocol import (
     MAX_REQUEST_BYTES,
     YES,
     NotPermitted,
+    SignedOut,
     encode,
     nobody_to_ask,
     short_address,
@@ -31,9 +33,29 @@ def call_daemon(
     say: Callable[[str], None] = lambda text: None,
     confirm: Callable[[str], None] = nobody_to_ask,
     timeout: float | None = None,
+    session: str | None = None,
 ) -> Any:
     """Make one call and return its result. `timeout` bounds each silence of the daemon, in seconds."""
-    request = encode({"call": name, "arguments": dict(arguments or {})})
+    with closing(converse(socket_path, name, arguments, files, session, timeout)) as messages:
+        while "result" not in (message := next(messages)):
+            if "say" in message:
+                say(message["say"])
+            else:
+                confirm(message["ask"])
+        return message["result"]
+
+
+def converse(
+    socket_path: Path,
+    name: str,
+    arguments: Mapping[str, Any] | None = None,
+    files: Sequence[BinaryIO] = (),
+    session: str | None = None,
+    timeout: float | None = None,
+) -> Generator[dict[str, Any], None, None]:
+    """Each `say` and `ask`, and last the `result`. Going on after an `ask` agrees, and closing hangs up."""
+    fields = {"call": name, "arguments": dict(arguments or {})}
+    request = encode(fields if session is None else fields | {"session": session})
     if len(request) > MAX_REQUEST_BYTES or len(files) > MAX_FILES:
         raise UsageError(f"A command takes at most {MAX_FILES} files and {MAX_REQUEST_BYTES} bytes of text.")
     with socket.socket(socket.AF_UNIX) as connection:
@@ -43,14 +65,12 @@ def call_daemon(
         with connection_lines:
             _send(connection, request, files)
             while (message := _receive(connection_lines)).keys() & {"say", "ask"}:
-                if "say" in message:
-                    say(message["say"])
-                else:
-                    confirm(message["ask"])
+                yield message
+                if "ask" in message:
                     _send(connection, YES, ())
     if "error" in message:
         raise _error_from(message)
-    return message["result"]
+    yield message
 
 
 def _connect(connection: socket.socket, path: Path) -> None:
@@ -91,7 +111,8 @@ def _error_from(message: dict[str, Any]) -> RetinagateError:
     if message["exit_status"] == UnusableImage.exit_status:
         return UnusableImage(message["error"], message["code"])
     if message["exit_status"] == UsageError.exit_status:
-        return UsageError(message["error"])
+        kinds: dict[object, type[UsageError]] = {each.code: each for each in (NotPermitted, SignedOut)}
+        return kinds.get(message.get("code"), UsageError)(message["error"])
     error = RetinagateError(message["error"])
     error.exit_status = message["exit_status"]
     return error

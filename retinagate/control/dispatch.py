@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from retinagate.config.loading import describe_errors
-from retinagate.control.protocol import Caller, NotPermitted
+from retinagate.control.permissions import authorise, guard_badges, visible_to
+from retinagate.control.protocol import Caller
 from retinagate.control.service import CALLS, Service
 from retinagate.errors import UsageError
 from retinagate.site.state import explaining_refusals
@@ -25,10 +26,12 @@ GROUPS = (
     "health",
     "holidays",
     "log",
+    "operators",
     "site",
     "staff",
     "terminal",
     "users",
+    "view",
 )
 
 
@@ -38,14 +41,14 @@ def dispatch(service: Service, caller: Caller, name: str, arguments: Mapping[str
     if name not in CALLS:
         raise UsageError(f"The daemon has no call {name!r}. After an upgrade, restart it.")
     function, open_to_anyone = CALLS[name]
-    if not (caller.trusted or open_to_anyone):
-        raise NotPermitted("Only root and the daemon's user may do this.")
+    caller = authorise(service, caller, name, open_to_anyone)
+    guard_badges(caller, arguments)
     try:
         checked = _arguments_model(function).model_validate(arguments)
     except ValidationError as error:
         raise UsageError(describe_errors(error)) from None
     with explaining_refusals(service.store):
-        return function(service, caller, **dict(checked))
+        return visible_to(caller, function(service, caller, **dict(checked)))
 
 
 @cache

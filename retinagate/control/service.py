@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from retinagate.access.claims import Claims
 from retinagate.access.clock import Now
+from retinagate.access.sessions import Guesses, Sessions
 from retinagate.config.schema import Config
 from retinagate.control.selections import TimeLimits, WithoutBadge
 from retinagate.door.gate import Gate
@@ -17,11 +18,12 @@ from retinagate.storage.store import Store
 if TYPE_CHECKING:  # a light command loads none of their libraries
     from retinagate.door.matcher import Matcher
     from retinagate.door.shared_camera import SharedCamera
+    from retinagate.hardware.gpio.fixation import FixationLights
     from retinagate.hardware.gpio.lines import DoorLines
     from retinagate.hardware.osdp.card_reader import CardReader
     from retinagate.hardware.osdp.panel import Panel
     from retinagate.mqtt.reporter import Reporter
-    from retinagate.recognition.lens import LensWatch
+    from retinagate.recognition.lens import Lens
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,7 +44,7 @@ class Devices:
     """What only a daemon holds."""
 
     camera: "SharedCamera"
-    lens: "LensWatch"
+    lens: "Lens"
     lines: "DoorLines | None"
     broker: "Reporter | None"
     panel: "Panel | None" = None
@@ -52,6 +54,10 @@ class Devices:
     def buses(self) -> "dict[str, Panel | CardReader]":
         """By the name of their section in the config."""
         return {name: bus for name in ("panel", "card_reader") if (bus := getattr(self, name))}
+
+    @property
+    def lights(self) -> "FixationLights | None":
+        return self.lines.lights if self.lines else None
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,8 @@ class Service:
     devices: Devices | None
     without_badge: WithoutBadge | None = None  # at a box that reports to a panel
     claims: Claims = field(default_factory=Claims)
+    sessions: Sessions = field(default_factory=Sessions)
+    guesses: Guesses = field(default_factory=Guesses)
     enrolling: threading.Lock = field(default_factory=threading.Lock)  # or two could find one eye free
 
 

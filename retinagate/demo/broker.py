@@ -18,7 +18,7 @@ def embedded_broker() -> Iterator[int]:
     """Yields its port."""
     for name in ("amqtt", "transitions", "asyncio"):  # they report each client that leaves as an error
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    port = _free_port()
+    port = free_port()
 
     async def start() -> Broker:
         broker = Broker(
@@ -37,7 +37,7 @@ def embedded_broker() -> Iterator[int]:
         loop.call_soon_threadsafe(loop.stop)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((HOST, 0))
         return int(probe.getsockname()[1])

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
 from retinagate.access.person import Person
-from retinagate.storage import schema
+from retinagate.storage import operators, schema
 from retinagate.storage.database import Database
 from retinagate.storage.errors import UnreadableFile
 from retinagate.storage.passphrase import read_frames, write_frames
@@ -135,6 +135,7 @@ class Backup:
                 if replaced is not None:
                     store.audit.carry_over(replaced.audit)
                     store.collected.carry_over(replaced.collected)
+                    operators.carry_over(store, replaced)
                 store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
                 prepare(store)
             if replaced is not None:

@@ -28,6 +28,10 @@ $retinagate door lockdown on
 [ -x /opt/retinagate/current/bin/retinagate-pam ]
 [ -z "$(find /var/lib/retinagate /etc/retinagate/key ! -user retinagate)" ]
 systemd-analyze verify /etc/systemd/system/retinagate*
+as_console() { setpriv --reuid retinagate-console --regid retinagate-console --init-groups env -C / "$@"; }
+as_console /opt/retinagate/current/bin/python -c 'import retinagate.console.server'
+if as_console test -r /etc/retinagate/retinagate.toml; then exit 1; fi
+systemctl --quiet enable retinagate-console
 
 deploy/install.sh
 second=$(current)
@@ -49,5 +53,6 @@ deploy/install.sh --rollback
 
 deploy/install.sh --uninstall
 [ ! -e /opt/retinagate ]
+[ -z "$(find /etc/systemd/system -name 'retinagate*')" ]
 [ -e /var/lib/retinagate/store.db ]
 echo "The installer passed its trial."

@@ -10,9 +10,9 @@ from retinagate.access.audit import Event, Kind
 from retinagate.control.borrowing import Seconds, borrow_camera, camera_session
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
-from retinagate.door.frames import pixels_of
 from retinagate.door.mounting_check import MountingCheck
 from retinagate.door.session import POLL
+from retinagate.door.sight import pixels_of
 from retinagate.errors import RetinagateError, UnusableImage
 from retinagate.hardware.camera.frame import Frame
 from retinagate.recognition.extraction import assess
@@ -99,7 +99,9 @@ def capture(service: Service, caller: Caller, seconds: Seconds) -> None:
         service.store.record(Event(Kind.CAPTURED, actor=caller.actor, detail=f"{len(caller.files)} asked"))
         for number, file in enumerate(caller.files, 1):
             caller.say(f"Picture {number} of {len(caller.files)}: look into the camera.")
-            session.capture(CAPTURE_SPACING if number > 1 else 0, lambda _, image: pictures.append(image))
+            session.capture(
+                CAPTURE_SPACING if number > 1 else 0, lambda _, frame: pictures.append(pixels_of(frame))
+            )
             image = pictures.pop()
             file.write(cv2.imencode(".png", image[..., ::-1] if image.ndim == 3 else image)[1].tobytes())
             file.flush()

@@ -4,6 +4,8 @@ import json
 import time
 from typing import Any
 
+from pydantic import NonNegativeInt
+
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
 from retinagate.access.badge import Badge
@@ -13,6 +15,8 @@ from retinagate.control.cards import present_badge
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import RetinagateError, UsageError
+
+SCREEN_WAIT = 1.5  # s; less than a stopping daemon waits for its clients
 
 
 @call()
@@ -62,6 +66,16 @@ def watch(service: Service, caller: Caller) -> None:
         seen, notices = service.gate.display.after(seen, timeout=0.25)
         for notice in notices:
             caller.say(json.dumps(notice))
+
+
+@call()
+def screen(service: Service, caller: Caller, seen: NonNegativeInt | None = None) -> dict[str, Any]:
+    """As `watch`, but naming nobody. Give the last answer's `seen`, and it waits a while for news."""
+    count, notices = service.gate.display.after(seen, timeout=SCREEN_WAIT)
+    if seen and count < seen:  # the daemon was restarted
+        count, notices = service.gate.display.after(None, timeout=0)
+    fields = ("signal", "message", "hint", "outcome")
+    return {"seen": count, "notices": [{name: each.get(name) for name in fields} for each in notices]}
 
 
 def _require_running(service: Service) -> None:

@@ -1,7 +1,9 @@
 """Showing and changing people."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
@@ -9,8 +11,10 @@ from retinagate.access.person import Person, clean_name
 from retinagate.access.settings import parse_limits
 from retinagate.control.confirming import await_doors
 from retinagate.control.doors import access_by_door, refusal_now, warn_if_unknown, warn_of_old_doors
+from retinagate.control.enrolled_eyes import describe_eyes
 from retinagate.control.export import as_page, gather
-from retinagate.control.finding import State, find_people
+from retinagate.control.finding import State, find_ids, find_people
+from retinagate.control.permissions import guard_logins
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError
@@ -46,9 +50,36 @@ def everyone(
 
 
 @call()
+def page(
+    service: Service,
+    caller: Caller,
+    search: str = "",
+    group: str | None = None,
+    badge: str | None = None,
+    state: State | None = None,
+    offset: NonNegativeInt = 0,
+    limit: Annotated[int, Field(ge=1, le=500)] = 50,
+) -> Json:
+    """A part of `everyone`, for a screen. Only that part's records are read."""
+    people, now = service.store.people, service.now().wall
+    takes = service.gate.door_state().panel_takes or (lambda badge: True)
+    ids = find_ids(people, now, search, group, badge, state, takes)
+    shown = [each.person for each in people.records(ids[offset : offset + limit])]
+    return {
+        "total": len(ids),
+        "people": [
+            describe(service, each) | {"expired": bool(each.valid_until and each.valid_until <= now)}
+            for each in shown
+        ],
+        "damaged": [{"name": people.name_of(each) or each, "id": each} for each in sorted(people.damaged)],
+    }
+
+
+@call()
 def add(service: Service, caller: Caller, name: str, limits: dict[str, str] | None = None) -> Json:
     """Someone who has no eye yet, or will have none."""
     person = Person(clean_name(name), None, **parse_limits(limits or {}))
+    guard_logins(caller, person.account)
     (person,) = service.store.people.change_many({}, caller.actor, [person])
     warn_of_unknown_doors(service, caller, person)
     return show(service, caller, person.id)
@@ -73,6 +104,7 @@ def show(service: Service, caller: Caller, name: str) -> Json:
         "last_entry_door": entry and entry["door"],
         "refusal": refusal_now(service, record),
         "access": access_by_door(service, record),
+        **describe_eyes(service.store, person.id),
     }
 
 
@@ -114,6 +146,7 @@ def set_limits(service: Service, caller: Caller, name: str, limits: dict[str, st
 def set_many(service: Service, caller: Caller, names: list[str], limits: dict[str, str]) -> list[Json]:
     """For all of them, or for none."""
     people, fields = service.store.people, parse_limits(limits)
+    guard_logins(caller, fields.get("account"))
     changes = {people.require(name): fields for name in names}
     if len(changes) > 1 and any(map(fields.get, ("number", "badges", "account"))):
         raise UsageError("A number, a badge or an account belongs to one person. Give one name.")

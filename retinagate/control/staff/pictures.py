@@ -70,7 +70,7 @@ def prepare_all(folders: Sequence[Path]) -> Iterator[Prepared]:
 
 
 def prepare(folder: Path) -> Prepared:
-    from retinagate.control.enrolling import shot_of
+    from retinagate.control.enrolling import dated, shot_of
     from retinagate.door.matcher import same_eye
     from retinagate.recognition.picture.images import read_image
 
@@ -98,7 +98,7 @@ def prepare(folder: Path) -> Prepared:
         return Prepared(
             refusal=f"{eyes[1][0].label} is not the same eye as {eyes[0][0].label}. {other}".strip()
         )
-    return Prepared([shot.capture for shot in shots.values()], left_out)
+    return Prepared(dated(list(shots.values())), left_out)
 
 
 def _is_picture(path: Path) -> bool:

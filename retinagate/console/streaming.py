@@ -1,0 +1,64 @@
+"""Passes a running call's events to the browser as lines of JSON. Nothing of them is kept."""
+
+import json
+import secrets
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+from flask import Response, session, stream_with_context
+
+from retinagate.console.wording import sentence
+from retinagate.errors import RetinagateError
+
+Json = dict[str, Any]
+
+QUESTION_SECONDS = 290  # a little less than the daemon waits
+
+_questions: dict[tuple[str, str], threading.Event] = {}  # by session and id
+
+
+def relay(messages: Generator[Json, None, None], finish: Callable[[Any], Json] = lambda _: {}) -> Response:
+    """The last event is `done` or `failed`. A browser that leaves hangs up, which frees the camera."""
+    token = session["token"]
+
+    def events() -> Iterator[str]:
+        try:
+            with closing(messages):
+                for message in messages:
+                    if "say" in message:
+                        yield message["say"] + "\n"
+                    elif "ask" in message:
+                        yield from _until_agreed(token, message["ask"])
+                    else:
+                        yield _line({"event": "done", **finish(message["result"])})
+        except RetinagateError as error:
+            yield _line({"event": "failed", "text": sentence(str(error))})
+
+    return Response(stream_with_context(events()), mimetype="application/x-ndjson")
+
+
+def agree(question_id: str) -> bool:
+    """False unless this session is being asked that question."""
+    if agreed := _questions.get((session["token"], question_id)):
+        agreed.set()
+    return agreed is not None
+
+
+def _line(event: Json) -> str:
+    return json.dumps(event) + "\n"
+
+
+def _until_agreed(token: str, question: str) -> Iterator[str]:
+    key = token, secrets.token_hex(8)
+    agreed = _questions[key] = threading.Event()
+    try:
+        yield _line({"event": "question", "id": key[1], "text": question})
+        for _ in range(QUESTION_SECONDS):
+            if agreed.wait(1):
+                return
+            yield _line({"event": "waiting"})  # only a write shows that the browser has left
+        raise RetinagateError("Nothing was saved, since nobody answered the question.")
+    finally:
+        del _questions[key]
