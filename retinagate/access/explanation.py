@@ -47,6 +47,8 @@ def _why_not(reason: Reason, door: DoorState, visit: Visit) -> str:
     person = visit.person
     if reason is Reason.DISABLED:
         return "they are disabled" + " at this door" * person.enabled
+    if reason is Reason.NO_BADGE and not person.badges:
+        return "they have no badge"
     if reason not in _LIMITS:
         return _CAUSES[reason]
     if limits_refusal(person, door, visit) is reason:

@@ -48,6 +48,13 @@ def name_key(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
+def folded(text: str) -> str:
+    """Without case and accents."""
+    if text.isascii():
+        return text.lower()
+    return "".join(c for c in unicodedata.normalize("NFKD", name_key(text)) if not unicodedata.combining(c))
+
+
 def clean_number(number: str) -> str:
     number = number.strip()
     if not re.fullmatch(r"[^\W_][\w./-]*", number) or len(number) > MAX_NUMBER_LENGTH:

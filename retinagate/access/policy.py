@@ -44,8 +44,8 @@ def refusal(door: DoorState, visit: Visit | None = None) -> Reason | None:
             return Reason.DISABLED
         if visit.awaiting_update:
             return Reason.AWAITING_UPDATE
-        if not (visit.has_eye and person.consent) and not person.card_only:
-            return Reason.NOT_ENROLLED
+        if not (visit.has_eye and person.consent) and not (person.card_only and person.badges):
+            return Reason.NO_BADGE if person.card_only else Reason.NOT_ENROLLED
         if visit.rules.damaged and (person.schedule or person.groups):
             return Reason.DAMAGED_RECORD
         limited = {limits_refusal(person, door, visit), _groups_refusal(door, visit)}

@@ -58,8 +58,8 @@ def import_list(
 
     result = load(dry_run=True)
     if not (dry_run or result["problems"]) and (result["added"] or result["changed"]):
-        if (result["changed"] or (result["added"] and result["ignored_columns"])) and not yes:
-            for line in [*_changes(result, "changed"), *_ignored(result)]:
+        if (result["changed"] or result["ignored_columns"] or result["doubts"]) and not yes:
+            for line in [*_changes(result, "changed"), *_doubts(result)]:
                 tell(line)
             confirm(f"Add {result['added']:,} and change {result['changed']:,}?", yes)
         result = load(dry_run=False, revision=result["revision"])
@@ -131,7 +131,7 @@ def _note(person: Result, why: str) -> Result:
 def _lines(result: Result, *, dry_run: bool) -> Iterator[str]:
     if dry_run:
         yield from _changes(result, "added", "changed")
-    yield from _ignored(result)
+    yield from _doubts(result)
     yield from (f"Row {each['row']}: {each['message']}" for each in result["problems"])
     if result["problems"]:
         yield f"Nothing was changed, since the list has {counted(len(result['problems']), 'problem')}."
@@ -174,10 +174,10 @@ def _shown(name: str, value: Any) -> str:
     return ", ".join(value) if isinstance(value, list) else str(value)
 
 
-def _ignored(result: Result) -> list[str]:
-    return [f"Columns that are not read: {', '.join(result['ignored_columns'])}."] * bool(
-        result["ignored_columns"]
-    )
+def _doubts(result: Result) -> Iterator[str]:
+    if result["ignored_columns"]:
+        yield f"Columns that are not read: {'; '.join(result['ignored_columns'])}."
+    yield from (f"Check row {each['row']}: {each['message']}" for each in result["doubts"])
 
 
 def _who(row: Result) -> str:

@@ -1,12 +1,11 @@
 """Narrows the list of people."""
 
-import unicodedata
 from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
 from retinagate.access.badge import Badge
-from retinagate.access.person import Person, name_key, number_key
+from retinagate.access.person import Person, folded, name_key, number_key
 from retinagate.access.rules import Rules
 from retinagate.storage.directory import Entry
 from retinagate.storage.people import People
@@ -26,7 +25,7 @@ def find_people(
 ) -> list[Person]:
     """By name. The directory answers most of it, so that only the records that are wanted are read."""
     words, in_group = (
-        _fold(search).replace(",", " ").split(),
+        folded(search).replace(",", " ").split(),
         group and name_key(people.require_group(group)[0].name),
     )
     held = badge and Badge.parse(badge).text
@@ -57,17 +56,10 @@ def find_people(
 
 
 def _matches(entry: Entry, words: list[str]) -> bool:
-    text = _fold(f"{entry.name} {entry.number or ''} {entry.account or ''}")
+    text = folded(f"{entry.name} {entry.number or ''} {entry.account or ''}")
     return all(
         word in text or (entry.number and number_key(word) == number_key(entry.number)) for word in words
     )
-
-
-def _fold(text: str) -> str:
-    """Without case and accents."""
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", name_key(text)) if not unicodedata.combining(c))
 
 
 def has_door(person: Person, door: str, rules: Rules) -> bool:

@@ -5,8 +5,8 @@ from typing import get_args
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from osdp import BuzzerControlCode, LEDColor, TemporaryLEDControlCode
-from osdp.commands import LED, Buzzer, PermanentLEDParams, TemporaryLEDParams
+from osdp import BuzzerControlCode, LEDColor, NakError, TemporaryLEDControlCode
+from osdp.commands import LED, Buzzer, Keyset, PermanentLEDParams, TemporaryLEDParams
 
 from retinagate.access.badge import Badge
 from retinagate.access.card_formats import CARD_FORMATS
@@ -15,6 +15,7 @@ from retinagate.config.buses import BusConfig
 from retinagate.errors import UsageError
 from retinagate.hardware.osdp.keys import read_bus_key
 from retinagate.hardware.osdp.lamps import PanelLamps
+from retinagate.hardware.osdp.panel import Panel
 from retinagate.mqtt.requests import RequestRefused, parse_request
 
 
@@ -69,6 +70,16 @@ def test_a_key_is_read_as_it_is_typed_and_a_default_one_is_refused(tmp_path):
         path.write_text(text)
         with pytest.raises(UsageError, match=cause):
             read_bus_key(path)
+
+
+def test_a_panel_cannot_set_the_default_key():
+    """libosdp's own panel will not send it, so the command is handed over directly."""
+    saved = []
+    panel = Panel(BusConfig(port="/p", key_file="/k"), lambda path, key: saved.append(key), print)
+    with pytest.raises(NakError):
+        panel._obey(Keyset(data=bytes(range(0x30, 0x40))))
+    panel._obey(Keyset(data=bytes(range(16))))
+    assert saved == [bytes(range(16))]
 
 
 def test_the_panels_signals_are_timed_and_leave_room_for_guidance():

@@ -1,10 +1,12 @@
 import io
+import zipfile
 from datetime import date, datetime, time
 
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl.styles import Font
 
 from retinagate.control.staff.dates import DateOrder, to_iso
 from retinagate.control.staff.reading import read_staff_list
@@ -65,10 +67,59 @@ def test_a_workbook_means_the_same():
         ["Bo Li", 8.0, "12:35", None, date(2031, 2, 1)],
     ]
     assert meaning(workbook(*rows, change=as_people_format_it)) == meaning(CLEAN)
-    assert (
-        "format the column as text"
-        in read(workbook(["name", "badge"], ["Bo", time(12, 34)])).problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("row", "change", "cause"),
+    [
+        (["Bo", 12, time(12, 34)], lambda sheet: None, "format the column as text"),
+        (["Bo", 12, 34, "=DATE(2030,6,30)"], lambda sheet: None, "Until: its formula has no stored result"),
+        (["Bo", 12, 34], lambda sheet: setattr(sheet["C2"], "font", Font(strike=True)), "struck through"),
+        (["Bo", 12, 34], lambda sheet: setattr(sheet.row_dimensions[2], "hidden", True), "hidden"),
+        (["Bo", 12, "3,456"], lambda sheet: None, "comma stands inside a number"),
+        (["Bo", None, 3456], lambda sheet: None, "no facility code"),
+    ],
+)
+def test_a_cell_that_may_not_say_what_is_meant_is_a_problem(row, change, cause):
+    (problem,) = read(workbook(["Name", "Facility", "Card", "Until"], row, change=change)).problems
+    assert problem.row == 2 and cause in problem.message
+
+
+def test_a_formula_is_read_by_its_stored_result():
+    written = zipfile.ZipFile(io.BytesIO(workbook(["name", "group", "until"], ["Bo", "=X1", "=X2"])))
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        for name in written.namelist():
+            xml = written.read(name).replace(b"><f>X1</f>", b' t="str"><f>X1</f><v>Lab</v>')
+            archive.writestr(name, xml.replace(b"><f>X2</f>", b' t="str"><f>X2</f>'))
+    assert meaning(saved.getvalue()) == [("Bo", {"groups": ("Lab",)})]
+
+
+def test_what_personnel_systems_write_for_nothing_is_nothing():
+    content = 'name,number,facility,card,termination date\nBo,N/A,12,"3, 456",31.12.9999\n'
+    assert meaning(content) == meaning('name,badge,until\nBo,"12:3,12:456",none\n')
+
+
+def test_rows_that_may_not_be_meant_are_doubted_until_they_are_imported(office):
+    office.call("groups.set_limits", name="Lab")
+    content = workbook(
+        ["Name", None, "Group", "Until"],
+        ["Ann", "left", "Lab", "30/06/2030"],
+        ["Bob", None, "Lab", datetime(2030, 1, 2)],
+        ["Cy", None, None, "31/12/2030"],
+        ["Printed by HR"],
     )
+    result = office.load(content)
+    causes = [(3, "swapped day and month"), (4, "every door"), (5, "every door"), (5, "a note")]
+    for (row, cause), doubt in zip(causes, result["doubts"], strict=True):
+        assert doubt["row"] == row and cause in doubt["message"]
+    assert result["ignored_columns"] == ["column B, which has no heading"]
+    assert office.load(content)["doubts"] == []
+
+
+def test_the_command_asks_about_a_doubt(box):
+    (staff := box.folder / "staff.csv").write_text("name;number\nAnn;7\nVisitors;\n")
+    assert "Check row 3" in box.run("users", "import", staff, expect=2).stderr
+    assert box.json("users", "import", staff, "--yes")["added"] == 2
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -145,6 +196,18 @@ def test_two_people_can_swap_badges_and_a_number_carries_a_new_name(office):
     office.load("name,number,badge\nAnn,1,1:1\nBob,2,1:2\n")
     assert office.load("name,number,badge\nAnn Lee,1,1:2\nBob,2,1:1\n")["changed"] == 2
     assert office.names(badge="1:2") == ["Ann Lee"]
+
+
+@pytest.mark.parametrize("rows", ["Cy Young,1", "Bob Lee,1\nAnn Lee,2"])
+def test_a_number_does_not_hand_one_person_s_record_to_another(office, rows):
+    office.load("name,number\nAnn Lee,1\nBob Lee,2\n")
+    assert "belongs to 'Ann Lee'" in office.load(f"name,number\n{rows}\n")["problems"][0]["message"]
+    assert office.show("1")["name"] == "Ann Lee"
+
+
+def test_someone_who_is_card_only_needs_a_badge(office):
+    office.load("name,card only,badge\nAnn,yes,\nBob,yes,1:2\n")
+    assert [office.show(name)["refusal"] for name in ("Ann", "Bob")] == ["no_badge", None]
 
 
 def test_an_enrolled_eye_is_not_guessed_onto_one_of_two_namesakes(office):

@@ -56,6 +56,7 @@ def load(
         "not_listed": len(names) - len(rows),
         "ignored_columns": staff.ignored_columns,
         "problems": [vars(each) for each in result.problems],
+        "doubts": [vars(each) for each in result.doubts],
         "rows": rows,
     }
 

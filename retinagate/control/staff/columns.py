@@ -19,8 +19,10 @@ _HEADINGS = {
     "facility": "facility, facility code, site code",
     "groups": "group, groups, access group, access groups",
     "card_only": "card only",
-    "valid_from": "from, valid from, start, start date, first day",
-    "valid_until": "until, valid until, to, valid to, end, end date, last day, expires, expiry, expiry date",
+    "valid_from": "from, valid from, start, start date, first day, date from, from date",
+    "valid_until": "until, valid until, to, valid to, end, end date, last day, expires, expiry, "
+    "expiry date, expiration, expiration date, valid through, date to, to date, contract end, leaving date, "
+    "termination date",
     "schedule": "schedule",
     "doors": "doors, door",
     "account": "account, login",
@@ -30,6 +32,11 @@ _NAMES = ("name", "first_name", "last_name")
 
 def _key(heading: str) -> str:
     return re.sub(r"[\W_]", "", name_key(re.sub(r"\(.*?\)", "", heading[:200])))
+
+
+def column_letters(column: int) -> str:
+    """As a spreadsheet names it, counted from 0."""
+    return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
 _FIELDS = {_key(each): field for field, headings in _HEADINGS.items() for each in headings.split(",")}

@@ -1,7 +1,7 @@
 """Dates as spreadsheets and people write them, turned into ISO 8601."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from enum import StrEnum
 
@@ -12,6 +12,7 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(r"(?:,? |t)(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(z|utc|[+-]\d\d:?\d\d)?$")
 _YEAR_LAST = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _YEAR_FIRST = re.compile(r"(\d{4})([./-]?) ?(\d\d?)\2 ?(\d\d?)")
+_TYPED = re.compile(r"\d{4}-(\d\d)-(\d\d)T[\d:]+")  # a workbook's cell of the type date
 _WORDS = re.compile(r"[a-z]+|\d+")
 
 
@@ -29,6 +30,14 @@ def shown_order(texts: Iterable[str]) -> DateOrder | None:
             if min(first, second) <= 12 < max(first, second) <= 31:
                 orders.add(DateOrder.DAY_FIRST if first > 12 else DateOrder.MONTH_FIRST)
     return orders.pop() if len(orders) == 1 else None
+
+
+def perhaps_swapped(texts: Collection[str]) -> set[str]:
+    """A spreadsheet of the other order reads 01/02/2030 wrongly, and leaves 30/06/2030 as text."""
+    typed = [found for text in texts if (found := _TYPED.fullmatch(text))]
+    if any(int(each[2]) > 12 for each in typed) or not shown_order(texts):
+        return set()
+    return {each[0] for each in typed if each[1] != each[2]}
 
 
 def to_iso(text: str, order: DateOrder | None) -> str:

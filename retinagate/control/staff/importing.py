@@ -1,5 +1,6 @@
 """Makes the store's people agree with a staff list. It adds and changes, and never removes."""
 
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from retinagate.access.person import Person, name_key, number_key
+from retinagate.access.person import Person, folded, name_key, number_key
 from retinagate.control.staff.reading import Problem, Row, StaffList
 from retinagate.errors import UsageError
 from retinagate.storage.errors import DamagedRecord
@@ -16,6 +17,7 @@ from retinagate.storage.people import People
 _BATCH = 500  # people in one transaction
 _PAUSE = 0.15  # s between two, so that a decision, which takes the store's lock often, gets through
 _UNIQUE = {"name", "number", "badges", "account"}
+_UNLIMITED = "it has no group, unlike other rows, and so would open every door at every hour"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Change:
 class Import:
     changes: list[Change] = field(default_factory=list)  # one for each row, even if it changes nothing
     problems: list[Problem] = field(default_factory=list)
+    doubts: list[Problem] = field(default_factory=list)  # about rows that would change something
 
 
 def plan_import(people: People, staff: StaffList, actor: str, consent: datetime | None) -> Import:
@@ -44,6 +47,8 @@ def plan_import(people: People, staff: StaffList, actor: str, consent: datetime 
     rows = {each.after.id: each.row for each in plan.changes}
     clashes = people.clashes([each.after for each in plan.changes if each.fields])
     plan.problems = sorted(plan.problems + [Problem(rows[each], cause) for each, cause in clashes.items()])
+    due = {each.row for each in plan.changes if each.fields}
+    plan.doubts = sorted(each for each in staff.doubts + _without_limits(plan.changes) if each.row in due)
     return plan
 
 
@@ -59,6 +64,14 @@ def carry_out(people: People, plan: Import, actor: str) -> None:
         time.sleep(_PAUSE if number else 0)
         changes = {each.after.id: each.fields for each in batch if each.before}
         people.change_many(changes, actor, [each.after for each in batch if not each.before])
+
+
+def _without_limits(changes: list[Change]) -> list[Problem]:
+    """Where people get their limits from groups, an empty cell gives a newcomer the most access of all."""
+    if not any(each.after.groups for each in changes):
+        return []
+    new = ((each.row, each.after) for each in changes if each.before is None)
+    return [Problem(row, _UNLIMITED) for row, p in new if not (p.groups or p.schedule or p.doors)]
 
 
 def _gives_up_something(change: Change) -> bool:
@@ -99,7 +112,20 @@ def _person_of(people: People, row: Row, *, has_namesake: bool) -> Person | None
             f"{record.person.name!r} is enrolled without a number, and several rows have that name; "
             "say which it is with `users set --number`"
         )
+    if row.name and number and _is_someone_else(people, record.person, row.name):
+        raise UsageError(
+            f"the number {number} belongs to {record.person.name!r}. If that is this very person, run "
+            "`users rename` first; if not, mend the number or remove that person"
+        )
     return record.person
+
+
+def _is_someone_else(people: People, person: Person, name: str) -> bool:
+    """A reissued number, or a column sorted alone, would give one person's access to another's eye."""
+    if name_key(name) == name_key(person.name):
+        return False
+    old, new = (set(re.findall(r"\w\w+", folded(each))) for each in (person.name, name))
+    return not old & new or bool(people.ids_of(name))
 
 
 def _after(people: People, before: Person | None, row: Row) -> Person:

@@ -6,7 +6,7 @@ from retinagate.errors import UsageError
 
 KEY_BYTES = 16
 
-_PUBLIC_KEYS = (bytes(range(0x30, 0x40)), bytes(KEY_BYTES))  # the standard's default key, and none at all
+PUBLIC_KEYS = (bytes(range(0x30, 0x40)), bytes(KEY_BYTES))  # the standard's default key, and none at all
 
 
 def read_bus_key(path: Path) -> bytes | None:
@@ -23,6 +23,6 @@ def read_bus_key(path: Path) -> bytes | None:
         key = b""
     if len(key) != KEY_BYTES:
         raise UsageError(f"{path} should hold {2 * KEY_BYTES} hexadecimal digits.")
-    if key in _PUBLIC_KEYS:
+    if key in PUBLIC_KEYS:
         raise UsageError(f"{path} holds a default key, which everyone knows. Delete it, and pair.")
     return key

@@ -14,6 +14,7 @@ from retinagate.config.buses import BusConfig
 from retinagate.errors import RetinagateError
 from retinagate.hardware.gpio.signals import Signal, active_outputs
 from retinagate.hardware.osdp.bus import Bus, SaveKey, State
+from retinagate.hardware.osdp.keys import PUBLIC_KEYS
 from retinagate.hardware.osdp.lamps import PanelLamps
 
 log = logging.getLogger(__name__)
@@ -112,6 +113,8 @@ class Panel(Bus[osdp.PeripheralDevice]):
 
     def _keep_key(self, key: bytes) -> None:
         try:
+            if key in PUBLIC_KEYS:  # the library would take it for a key like any other
+                raise RetinagateError("everyone knows it")
             self._save_key(self._config.key_file, key)
         except RetinagateError as error:
             log.error("The panel's new key was refused: %s", error)
