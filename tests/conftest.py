@@ -11,7 +11,7 @@ from tests.support.box import Box
 from tests.support.broker import MOSQUITTO, Mosquitto, Subscriber
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-SLOW_FIXTURES = {"make_box", "mosquitto", "data"}
+SLOW_FIXTURES = {"make_box", "mosquitto", "data", "served", "browser"}
 LONGEST = ("tests/site/", "tests/faults/", "tests/daemon/")
 
 

@@ -33,7 +33,7 @@ def settings_of(holder: Mapping[str, Any]) -> Settings:
 
 
 def typed() -> Settings:
-    """A limit that is switched on and left empty stays empty, which is refused: it must not lift the limit."""
+    """A limit that is switched on and left empty stays empty, and is refused. It must not be lifted."""
     form = request.form
     settings = {name: form[name].strip() or "none" for name in _TEXTS if name in form}
     return settings | {

@@ -14,8 +14,8 @@ MAX_FORM = 100_000  # bytes
 MAX_UPLOAD = 40 * 10**6  # bytes in one request
 
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -31,7 +31,7 @@ class Request(flask.Request):
         self.uploads = getattr(self, "uploads", 0) + 1
         if self.uploads > MAX_FILES:
             abort(400, f"A request may hold at most {MAX_FILES} files.")
-        return open(os.memfd_create("upload"), "w+b")
+        return os.fdopen(os.memfd_create("upload"), "w+b")
 
 
 def needs(call: str | None, *, upload: bool = False) -> Callable[[View], View]:

@@ -24,6 +24,7 @@ def relay(messages: Generator[Json, None, None], finish: Callable[[Any], Json] =
     token = session["token"]
 
     def events() -> Iterator[str]:
+        yield _line({"event": "waiting"})  # which sends the headers
         try:
             with closing(messages):
                 for message in messages:

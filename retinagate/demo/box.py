@@ -86,9 +86,7 @@ class DemoDoor:
     def start_console(self) -> tuple[str, str]:
         """Its address, and a passphrase for OPERATOR that lasts as long as this door."""
         passphrase = "-".join(secrets.token_hex(2) for _ in range(4))
-        call_daemon(
-            self._socket, "operators.add", {"name": OPERATOR, "role": "admin", "passphrase": passphrase}
-        )
+        self.call("operators.add", name=OPERATOR, role="admin", passphrase=passphrase)
         address, log = f"{HOST}:{free_port()}", self.folder / "console.log"
         with log.open("wb") as file:
             console = subprocess.Popen([*self._program, "console", "--listen", address], stderr=file)

@@ -1,6 +1,6 @@
 """The tables of the store. Each ends in its one binary column, which backups rely on."""
 
-# A store takes format 2 with its first number, badge, group, holiday or operator, which the first release refuses.
+# The first release refuses format 2, which comes with the first number, badge, group, holiday or operator.
 FIRST_FORMAT, FORMAT = 1, 2
 APPLICATION_ID = int.from_bytes(b"RGte")
 

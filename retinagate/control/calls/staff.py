@@ -64,6 +64,7 @@ def load(
         "not_listed": len(names) - len(rows),
         "ignored_columns": staff.ignored_columns,
         "problems": [vars(each) for each in result.problems],
+        "doubts": [vars(each) for each in result.doubts],
         "rows": rows if shown is None else _first(rows, shown),
     }
 
