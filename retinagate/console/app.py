@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import threading
 import zlib
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def build_app(control_socket: Path, address: Address) -> Flask:
     app.config.update(
         CONTROL_SOCKET=control_socket,
         ADDRESS=address,
+        STOPPING=threading.Event(),
         SECRET_KEY=secrets.token_bytes(32),  # so a restart signs everyone out
         # A browser shares its cookies between ports, as with tunnels to two boxes.
         SESSION_COOKIE_NAME=f"retinagate-{zlib.crc32(socket.gethostname().encode()):08x}-{address.port}",

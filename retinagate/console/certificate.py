@@ -7,6 +7,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from retinagate.console.address import Address, as_ip
 from retinagate.storage.files import make_private_folder, private_file
@@ -42,7 +43,7 @@ def _names(address: Address) -> list[x509.GeneralName]:
 
 def _made(names: list[x509.GeneralName]) -> bytes:
     key, start = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC) - timedelta(days=1)
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "retinagate console")])
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "retinagate console")])
     certificate = (
         x509.CertificateBuilder()
         .subject_name(subject)
@@ -53,7 +54,7 @@ def _made(names: list[x509.GeneralName]) -> bytes:
         .not_valid_after(start + LIFETIME)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM

@@ -8,10 +8,15 @@ from flask import current_app, flash, g, request, session
 from retinagate.control.client import call_daemon, converse
 
 PATIENCE = 120.0  # s for which the daemon may be silent, as in a large import
+TICK = 0.25  # s; only a write shows that a browser has left, so a silent call is interrupted for one
 MAX_NOTE = 400  # characters; notes wait in the cookie for the next page
 
 
-def ask(call: str, /, files: Sequence[BinaryIO] = (), **arguments: Any) -> Any:
+def ask(call: str, /, **arguments: Any) -> Any:
+    return ask_with((), call, **arguments)
+
+
+def ask_with(files: Sequence[BinaryIO], call: str, /, **arguments: Any) -> Any:
     """What the daemon says meanwhile appears on the next page."""
     return call_daemon(
         current_app.config["CONTROL_SOCKET"],
@@ -27,7 +32,7 @@ def ask(call: str, /, files: Sequence[BinaryIO] = (), **arguments: Any) -> Any:
 def follow(
     call: str, /, files: Sequence[BinaryIO] = (), **arguments: Any
 ) -> Generator[dict[str, Any], None, None]:
-    return converse(current_app.config["CONTROL_SOCKET"], call, arguments, files, _token(), PATIENCE)
+    return converse(current_app.config["CONTROL_SOCKET"], call, arguments, files, _token(), PATIENCE, TICK)
 
 
 def ask_without_session(call: str, /, **arguments: Any) -> Any:

@@ -62,4 +62,5 @@ def serving(
     try:
         yield address.url(int(server.bind_addr[1]))
     finally:
+        app.config["STOPPING"].set()
         server.stop()

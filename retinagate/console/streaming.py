@@ -7,8 +7,9 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Any
 
-from flask import Response, session, stream_with_context
+from flask import Response, current_app, session, stream_with_context
 
+from retinagate.console.daemon import TICK
 from retinagate.console.wording import sentence
 from retinagate.errors import RetinagateError
 
@@ -24,11 +25,13 @@ def relay(messages: Generator[Json, None, None], finish: Callable[[Any], Json] =
     token = session["token"]
 
     def events() -> Iterator[str]:
-        yield _line({"event": "waiting"})  # which sends the headers
         try:
             with closing(messages):
                 for message in messages:
-                    if "say" in message:
+                    _require_running()
+                    if not message:
+                        yield _line({"event": "waiting"})
+                    elif "say" in message:
                         yield message["say"] + "\n"
                     elif "ask" in message:
                         yield from _until_agreed(token, message["ask"])
@@ -47,6 +50,11 @@ def agree(question_id: str) -> bool:
     return agreed is not None
 
 
+def _require_running() -> None:
+    if current_app.config["STOPPING"].is_set():
+        raise RetinagateError("The console is stopping.")
+
+
 def _line(event: Json) -> str:
     return json.dumps(event) + "\n"
 
@@ -56,10 +64,11 @@ def _until_agreed(token: str, question: str) -> Iterator[str]:
     agreed = _questions[key] = threading.Event()
     try:
         yield _line({"event": "question", "id": key[1], "text": question})
-        for _ in range(QUESTION_SECONDS):
-            if agreed.wait(1):
+        for _ in range(round(QUESTION_SECONDS / TICK)):
+            if agreed.wait(TICK):
                 return
-            yield _line({"event": "waiting"})  # only a write shows that the browser has left
+            _require_running()
+            yield _line({"event": "waiting"})
         raise RetinagateError("Nothing was saved, since nobody answered the question.")
     finally:
         del _questions[key]

@@ -1,9 +1,11 @@
 """The calling end of the control socket. Standard library only: the PAM helper loads it."""
 
 import json
+import select
 import socket
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -52,8 +54,12 @@ def converse(
     files: Sequence[BinaryIO] = (),
     session: str | None = None,
     timeout: float | None = None,
+    tick: float | None = None,
 ) -> Generator[dict[str, Any], None, None]:
-    """Each `say` and `ask`, and last the `result`. Going on after an `ask` agrees, and closing hangs up."""
+    """Each `say` and `ask`, and last the `result`. Going on after an `ask` agrees, and closing hangs up.
+
+    With `tick`, an empty message comes after each silence of so many seconds, and no silence is too long.
+    """
     fields = {"call": name, "arguments": dict(arguments or {})}
     request = encode(fields if session is None else fields | {"session": session})
     if len(request) > MAX_REQUEST_BYTES or len(files) > MAX_FILES:
@@ -64,7 +70,11 @@ def converse(
         connection_lines = connection.makefile("rb")
         with connection_lines:
             _send(connection, request, files)
-            while (message := _receive(connection_lines)).keys() & {"say", "ask"}:
+            while True:
+                while tick and _is_silent(connection, connection_lines, tick):
+                    yield {}
+                if not (message := _receive(connection_lines)).keys() & {"say", "ask"}:
+                    break
                 yield message
                 if "ask" in message:
                     _send(connection, YES, ())
@@ -92,6 +102,17 @@ def _send(connection: socket.socket, request: bytes, files: Sequence[BinaryIO]) 
             connection.sendall(request[sent:])
     except (BrokenPipeError, ConnectionResetError):
         pass  # a daemon that hangs up at once has left its reason to be read
+
+
+def _is_silent(connection: socket.socket, lines: BufferedReader, seconds: float) -> bool:
+    timeout = connection.gettimeout()
+    connection.setblocking(False)  # the next line may be in the buffer already
+    try:
+        return not (lines.peek(1) or select.select([connection], [], [], seconds)[0])
+    except ConnectionError:
+        return False
+    finally:
+        connection.settimeout(timeout)
 
 
 def _receive(lines: BinaryIO) -> dict[str, Any]:

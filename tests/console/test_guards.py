@@ -19,6 +19,7 @@ from retinagate.console.week import days_of
 from retinagate.console.wording import IN_THE_CONSOLE, prose
 from retinagate.errors import UsageError
 from tests.support.console import PASSPHRASE, Client, running_console
+from tests.support.waiting import wait_until
 
 SOURCE = Path(__file__).parents[2] / "retinagate"
 
@@ -59,6 +60,15 @@ def test_nothing_is_cached_or_framed(admin):
         for headers in (live.headers, admin.get("/people").headers, admin.get("/none").headers):
             assert headers["Cache-Control"] == "no-store"
             assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+
+
+def test_a_browser_that_leaves_frees_a_camera_that_sends_nothing(served, admin):
+    def is_lent():
+        return "in use" in served.call("door.screen")["notices"][0]["message"]
+
+    with admin.opened("POST", "/enrol", "name=Leaver&consent=on"):
+        wait_until(is_lent, "the enrolment to have the camera")
+    wait_until(lambda: not is_lent(), "the door to have it back")
 
 
 def test_uploads_have_limits(served, admin):

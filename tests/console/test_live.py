@@ -9,7 +9,8 @@ from tests.support.waiting import wait_until
 
 RED_AND_GREEN = """canvas => {
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width || 1, canvas.height || 1);
-    const count = (more, less) => data.filter((_, at) => at % 4 == 0 && data[at + more] > data[at + less] + 40).length;
+    const count = (more, less) =>
+        data.filter((_, at) => at % 4 == 0 && data[at + more] > data[at + less] + 40).length;
     return [count(0, 1), count(1, 0)];
 }"""
 

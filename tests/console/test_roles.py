@@ -75,7 +75,8 @@ from retinagate.control.client import call_daemon
 os.setuid(pwd.getpwnam(sys.argv[2]).pw_uid)
 for name, arguments, session in json.load(sys.stdin):
     try:
-        print(json.dumps({"result": call_daemon(pathlib.Path(sys.argv[1]), name, arguments, session=session)}))
+        result = call_daemon(pathlib.Path(sys.argv[1]), name, arguments, session=session)
+        print(json.dumps({"result": result}))
     except Exception as error:
         print(json.dumps({"error": type(error).__name__}))
 """

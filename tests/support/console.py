@@ -25,7 +25,8 @@ def running_console(box, *options):
         try:
             said = ""
             while "is at" not in said:
-                assert (line := process.stderr.readline()), said
+                line = process.stderr.readline()
+                assert line, said
                 said += line
             process.url, process.said = said.split()[-1].rstrip("/"), said
             threading.Thread(target=lambda: print(*process.stderr), daemon=True).start()

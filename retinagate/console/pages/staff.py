@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from retinagate.console.daemon import ask, uploads
+from retinagate.console.daemon import ask_with, uploads
 from retinagate.console.guards import MAX_UPLOAD, needs
 
 page = Blueprint("staff", __name__, url_prefix="/import")
@@ -21,9 +21,9 @@ def choose() -> ResponseReturnValue:
 @needs("staff.load", upload=True)
 def load() -> ResponseReturnValue:
     revision = request.form.get("revision")
-    result = ask(
-        "staff.load",
+    result = ask_with(
         list(uploads("list")),
+        "staff.load",
         dry_run=revision is None,
         revision=revision,
         dates=request.form.get("dates") or None,
