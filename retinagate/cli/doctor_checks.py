@@ -18,7 +18,7 @@ from retinagate.config.loading import load_config
 from retinagate.config.schema import Config
 from retinagate.control.calls.health import NO_BADGE, RULES_DAMAGED
 from retinagate.control.client import NoDaemon, call_daemon
-from retinagate.control.concerns import CONFLICTS, CUT_OFF_SOON, REMEDIES, SITE_TROUBLE, UNREAD_LIST, of_site
+from retinagate.control.concerns import SITE_TROUBLE, Problem, of_site, problems
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import started_camera
 from retinagate.hardware.clock import ClockSignals
@@ -39,7 +39,7 @@ class CheckResult:
     remedy: str | None = None
 
 
-class Concern(RetinagateError):
+class Caveat(RetinagateError):
     """The door works, but not as well as it should."""
 
     def __init__(self, detail: str, remedy: str) -> None:
@@ -79,8 +79,8 @@ def examine(path: Path) -> Iterator[CheckResult]:
 def _run(name: str, check: Callable[[], str | None], remedy: str) -> CheckResult:
     try:
         news = check()
-    except Concern as concern:
-        return CheckResult(name, "warning", str(concern), concern.remedy)
+    except Caveat as caveat:
+        return CheckResult(name, "warning", str(caveat), caveat.remedy)
     except (RetinagateError, OSError) as error:
         return CheckResult(name, "failed", str(error), remedy)
     return CheckResult(name, "ok", news) if news else CheckResult(name, "skipped", "None is configured.")
@@ -99,11 +99,9 @@ class Checks:
         camera, mqtt = self._config.camera, self._config.mqtt
         has_secret = (mqtt and mqtt.password) or "@" in camera.source or "?" in camera.source
         if has_secret and self._path.stat().st_mode & stat.S_IROTH:
-            raise Concern(
-                f"{self._path} holds a password, and anyone may read it.", f"chmod o-r {self._path}"
-            )
+            raise Caveat(f"{self._path} holds a password, and anyone may read it.", f"chmod o-r {self._path}")
         if self._config.terminal.services and self._config.drives_a_lock:
-            raise Concern(
+            raise Caveat(
                 "This box drives a relay or reports to a panel, so it serves no logins.",
                 "Remove [terminal], and the helper's line from /etc/pam.d.",
             )
@@ -115,13 +113,13 @@ class Checks:
                 self._config.socket_path, "health.status", timeout=DAEMON_WAIT
             )
         except NoDaemon:
-            raise Concern("It is not running.", "systemctl start retinagate") from None
+            raise Caveat("It is not running.", "systemctl start retinagate") from None
         if self._path.stat().st_mtime > time.time() - (status["uptime_seconds"] or 0) + 1:
-            raise Concern("The config was changed after it started.", "systemctl restart retinagate")
+            raise Caveat("The config was changed after it started.", "systemctl restart retinagate")
         if status["site"] and status["site"]["lockdown"]:
-            raise Concern("The site is locked down.", "retinagate site lockdown off, at the station")
+            raise Caveat("The site is locked down.", "retinagate site lockdown off, at the station")
         if status["lockdown"]:
-            raise Concern("The door is locked down.", "retinagate door lockdown off")
+            raise Caveat("The door is locked down.", "retinagate door lockdown off")
         return f"It is {status['state']}."
 
     def key(self) -> str:
@@ -166,7 +164,7 @@ class Checks:
                 "Write each schedule again with `users set NAME --schedule`."
             )
         if remedies:
-            raise Concern(" ".join(remedies), " ".join(remedies.values()))
+            raise Caveat(" ".join(remedies), " ".join(remedies.values()))
         return f"The key opens it, and it can be written. People: {report['people']}, all intact."
 
     def model(self) -> str:
@@ -181,7 +179,7 @@ class Checks:
                     next(iter(self._status["problems"]), f"Camera {label}: {seen['state']}")
                 )
             if self._status["lens_dirty"]:
-                raise Concern("The lens looks dirty.", "Clean it.")
+                raise Caveat("The lens looks dirty.", "Clean it.")
             return f"{label}, in the daemon's use."
         with self._as_daemon(), started_camera(self._config.camera) as camera:
             while camera.health().state == "starting":  # it ends in a picture or a fault
@@ -205,15 +203,15 @@ class Checks:
             with self._as_daemon():
                 seen = try_bus(self._config, name)
         elif not (seen := self._status.get(name, {})):
-            raise Concern(f"The daemon was started without [{name}].", "systemctl restart retinagate")
+            raise Caveat(f"The daemon was started without [{name}].", "systemctl restart retinagate")
         if seen["state"] != "secure" or seen["problem"]:
             raise RetinagateError(seen.get("problem") or "The daemon has not opened it yet.")
         if config.key_file.stat().st_mode & stat.S_IRWXO:
             raise RetinagateError(f"{config.key_file} is open to other users. Run chmod o= on it.")
         if seen.get("without_badge"):
-            raise Concern(NO_BADGE.format(seen["without_badge"]), "Give each a badge with `users set`.")
+            raise Caveat(NO_BADGE.format(seen["without_badge"]), "Give each a badge with `users set`.")
         if seen.get("unreadable"):
-            raise Concern(
+            raise Caveat(
                 f"Cards that were not {config.format}: {seen['unreadable']}.", f"Check {name}.format."
             )
         news = f"{config.port}, address {config.address}: the channel is secure. Cards are {config.format}."
@@ -227,7 +225,7 @@ class Checks:
         if source and self._clock_trusted is not False:
             return source
         cause = "It is behind the audit trail" if source else "It is not synchronised"
-        raise Concern(
+        raise Caveat(
             f"{cause}, so people with dates or a schedule are denied.",
             "Run `timedatectl set-ntp true`, or fit a battery-backed clock and set it.",
         )
@@ -251,7 +249,7 @@ class Checks:
                 "silently discards this door's decisions, and its audit records wait."
             ] = f"Use the account {device_id}. With another ACL or none, see that `monitor` shows this door."
         if remedies:
-            raise Concern(" ".join([news, *remedies]), " ".join(remedies.values()))
+            raise Caveat(" ".join([news, *remedies]), " ".join(remedies.values()))
         return news
 
     def site(self) -> str:
@@ -265,23 +263,18 @@ class Checks:
                 f"{site['problem']} Until then no revocation travels to or from this {role}."
             )
         if state in SITE_TROUBLE:
-            raise Concern(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
+            raise Caveat(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
         found = of_site(site)
-        if found["lacks_revocation"]:
-            raise RetinagateError(f"{found['lacks_revocation']} {REMEDIES['lacks_revocation']}")
-        for code in ("history_flaw", "history_paused"):
-            if found[code]:
-                raise Concern(str(found[code]), REMEDIES[code])
-        if site["conflicts"]:
-            raise Concern(CONFLICTS.format(site["conflicts"]), "Check each, then enable or remove them.")
-        if site.get("unread_seconds", 0) > UNREAD_LIST:
-            raise Concern(CUT_OFF_SOON, "Check the broker and its ACL, and run the station's daemon.")
+        if lacking := found[Problem.LACKS_REVOCATION]:
+            raise RetinagateError(f"{lacking} {Problem.LACKS_REVOCATION.remedy}")
+        if others := problems(found):
+            raise Caveat(" ".join(each.text for each in others), " ".join(each.remedy for each in others))
         if state == "behind" and not site["missing"]:
-            raise Concern(
+            raise Caveat(
                 f"This {role} cannot tell that it has the newest list.", "Run its daemon, and the station's."
             )
         if state == "behind":
-            raise Concern(f"Records that this {role} lacks: {site['missing']}.", "Connect station and doors.")
+            raise Caveat(f"Records that this {role} lacks: {site['missing']}.", "Connect station and doors.")
         return f"This {role} is {state}."
 
     @contextmanager

@@ -1,7 +1,8 @@
 """What needs attention at a box: each concern's code, its words and its remedy."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from enum import StrEnum
+from typing import Any, Self
 
 from retinagate.access.concern import Concern
 
@@ -20,50 +21,65 @@ LACK_REVOCATION = "Doors that have not confirmed a revocation, a change of limit
 HISTORY_FLAWS = "Doors whose audit trail has a gap or was rewritten: {}. See `site status`."
 HISTORY_PAUSED = "The doors' audit records are not collected while this disk is so full."
 
-REMEDIES = {
-    "camera": "Check the camera's cable, and run `doctor`.",
-    "panel": "Check the cable to the panel and its key, and run `doctor`.",
-    "card_reader": "Check the cable to the card reader and its key, and run `doctor`.",
-    "no_badge": "Give each a badge with `users set NAME --badge`.",
-    "damaged_rules": "Restore a backup with --replace.",
-    "store": "Free some disk space, or make the disk writable again.",
-    "door_alarm": "Go and look at the door.",
-    "damaged_records": "Restore a backup with --replace, or remove these people and enrol them again.",
-    "lens": "Clean the lens.",
-    "disk": "Free some disk space.",
-    "clock": "Let the box synchronise its clock, or fit a battery-backed one.",
-    "broker": "Check the broker and the network, and run `doctor`.",
-    "no_backup": "Run `retinagate backup`, and enable its timer.",
-    "site_link": "Check the broker and its ACL, and run `doctor`.",
-    "out_of_service": "Do as `site status` says.",
-    "unread_list": "Check the broker and its ACL, and run the station's daemon.",
-    "conflicts": "Check each person that `site status` names, then enable or remove them.",
-    "lacks_revocation": "Bring those doors on line, or upgrade them. Expel one that is gone for good.",
-    "history_flaw": "Read `log --door all --kind damage`, and run `log verify` at those doors.",
-    "history_paused": "Free some disk space, or lower the limits under [retention].",
-}
+
+class Problem(StrEnum):
+    """Each kind of problem is its code, and cannot be declared without its remedy."""
+
+    remedy: str
+
+    def __new__(cls, code: str, remedy: str) -> Self:
+        problem = str.__new__(cls, code)
+        problem._value_, problem.remedy = code, remedy
+        return problem
+
+    CAMERA = "camera", "Check the camera's cable, and run `doctor`."
+    PANEL = "panel", "Check the cable to the panel and its key, and run `doctor`."
+    CARD_READER = "card_reader", "Check the cable to the card reader and its key, and run `doctor`."
+    NO_BADGE = "no_badge", "Give each a badge with `users set NAME --badge`."
+    DAMAGED_RULES = "damaged_rules", "Restore a backup with --replace."
+    STORE = "store", "Free some disk space, or make the disk writable again."
+    DOOR_ALARM = "door_alarm", "Go and look at the door."
+    DAMAGED_RECORDS = (
+        "damaged_records",
+        "Restore a backup with --replace, or remove these people and enrol them again.",
+    )
+    LENS = "lens", "Clean the lens."
+    DISK = "disk", "Free some disk space."
+    CLOCK = "clock", "Let the box synchronise its clock, or fit a battery-backed one."
+    BROKER = "broker", "Check the broker and the network, and run `doctor`."
+    NO_BACKUP = "no_backup", "Run `retinagate backup`, and enable its timer."
+    SITE_LINK = "site_link", "Check the broker and its ACL, and run `doctor`."
+    OUT_OF_SERVICE = "out_of_service", "Do as `site status` says."
+    UNREAD_LIST = "unread_list", "Check the broker and its ACL, and run the station's daemon."
+    CONFLICTS = "conflicts", "Check each person that `site status` names, then enable or remove them."
+    LACKS_REVOCATION = (
+        "lacks_revocation",
+        "Bring those doors on line, or upgrade them. Expel one that is gone for good.",
+    )
+    HISTORY_FLAW = "history_flaw", "Read `log --door all --kind damage`, and run `log verify` at those doors."
+    HISTORY_PAUSED = "history_paused", "Free some disk space, or lower the limits under [retention]."
 
 
-def problems(found: Mapping[str, object]) -> list[Concern]:
-    """`found` has a sentence for each code that applies, and something false for the others."""
+def problems(found: Mapping[Problem, object]) -> list[Concern]:
+    """`found` has a sentence for each problem that applies, and something false for the others."""
     concerns: dict[str, Concern] = {}
-    for code, text in found.items():
+    for problem, text in found.items():
         if text:  # both links to the broker may have the same problem
-            concerns.setdefault(str(text), Concern(code, str(text), REMEDIES[code]))
+            concerns.setdefault(str(text), Concern(problem.value, str(text), problem.remedy))
     return list(concerns.values())
 
 
-def of_site(site: Mapping[str, Any]) -> dict[str, object]:
+def of_site(site: Mapping[str, Any]) -> dict[Problem, object]:
     lacking, flaws = site.get("lack_revocation"), site.get("history_flaws")
     unread = site["state"] == "behind" and site.get("unread_seconds", 0) > UNREAD_LIST
     return {
-        "site_link": site["problem"],
-        "out_of_service": SITE_TROUBLE.get(site["state"]),
-        "unread_list": unread and CUT_OFF_SOON,
-        "conflicts": site["conflicts"] and CONFLICTS.format(site["conflicts"]),
-        "lacks_revocation": lacking and LACK_REVOCATION.format(", ".join(lacking)),
-        "history_flaw": flaws and HISTORY_FLAWS.format(", ".join(flaws)),
-        "history_paused": site.get("history_paused") and HISTORY_PAUSED,
+        Problem.SITE_LINK: site["problem"],
+        Problem.OUT_OF_SERVICE: SITE_TROUBLE.get(site["state"]),
+        Problem.UNREAD_LIST: unread and CUT_OFF_SOON,
+        Problem.CONFLICTS: site["conflicts"] and CONFLICTS.format(site["conflicts"]),
+        Problem.LACKS_REVOCATION: lacking and LACK_REVOCATION.format(", ".join(lacking)),
+        Problem.HISTORY_FLAW: flaws and HISTORY_FLAWS.format(", ".join(flaws)),
+        Problem.HISTORY_PAUSED: site.get("history_paused") and HISTORY_PAUSED,
     }
 
 

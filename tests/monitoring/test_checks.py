@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from retinagate.control.concerns import Problem
 from tests.support.waiting import wait_until
 
 HERE = Path(__file__).parent
@@ -25,6 +26,11 @@ def samples(text):
 def test_the_alert_rules_are_valid_and_fire_for_their_causes():
     promtool("check", "rules", HERE.parents[1] / "deploy/prometheus/alerts.yaml")
     promtool("test", "rules", HERE / "alerts_test.yaml")
+
+
+def test_the_manual_explains_every_problem():
+    manual = (HERE.parents[1] / "docs/monitoring.md").read_text()
+    assert [each for each in Problem if f"`{each}`" not in manual] == []
 
 
 def test_the_check_and_the_metrics_follow_the_door(box):

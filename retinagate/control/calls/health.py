@@ -11,6 +11,7 @@ from typing import Any
 
 from retinagate.access.clock import iso
 from retinagate.control import concerns
+from retinagate.control.concerns import Problem
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.storage import schema
@@ -70,20 +71,21 @@ def current_status(service: Service) -> dict[str, Any]:
     without_badge = service.without_badge.count() if service.without_badge else 0
     problems = concerns.problems(
         {
-            "camera": camera and camera.problem,
-            **{name: bus["problem"] for name, bus in buses.items()},
-            "no_badge": without_badge and NO_BADGE.format(without_badge),
-            "store": store.health.problem
+            Problem.CAMERA: camera and camera.problem,
+            Problem.PANEL: buses.get("panel", BUS_OFF).get("problem"),
+            Problem.CARD_READER: buses.get("card_reader", BUS_OFF).get("problem"),
+            Problem.NO_BADGE: without_badge and NO_BADGE.format(without_badge),
+            Problem.STORE: store.health.problem
             and "The store cannot be written, so nobody is let in. Check the disk.",
-            "door_alarm": lines and ALARMS.get(lines.alarm or ""),
-            "damaged_records": damaged and f"Damaged records: {damaged}. `users list` names them.",
-            "damaged_rules": store.people.rules.damaged and RULES_DAMAGED,
-            "lens": dirty and "The lens looks dirty. Clean it.",
-            "disk": free < LOW_DISK and "The disk is nearly full.",
-            "clock": not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
-            "broker": broker and broker.problem,
+            Problem.DOOR_ALARM: lines and ALARMS.get(lines.alarm or ""),
+            Problem.DAMAGED_RECORDS: damaged and f"Damaged records: {damaged}. `users list` names them.",
+            Problem.DAMAGED_RULES: store.people.rules.damaged and RULES_DAMAGED,
+            Problem.LENS: dirty and "The lens looks dirty. Clean it.",
+            Problem.DISK: free < LOW_DISK and "The disk is nearly full.",
+            Problem.CLOCK: not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
+            Problem.BROKER: broker and broker.problem,
             # A door's people are in its station's backup.
-            "no_backup": not backup and len(store.people) and store.people.is_writer and NO_BACKUP,
+            Problem.NO_BACKUP: not backup and len(store.people) and store.people.is_writer and NO_BACKUP,
             **(concerns.of_site(site) if site else {}),
         }
     )
