@@ -88,7 +88,7 @@ def _history(door: str, last: int | None, filters: dict[str, Any]) -> Iterator[R
 def _pages(arguments: dict[str, Any]) -> Iterator[Record]:
     page = ask("log.history", **arguments)
     for door, cause in page["incomplete"].items():
-        tell(f"The newest records of {door} may be missing: {cause}.")
+        tell(f"{door} may hold more records: {cause}.")
     yield from page["records"]
     while page["next"]:
         page = ask("log.history", cursor=page["next"], **arguments)

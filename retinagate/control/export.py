@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from retinagate.access.audit import Kind
 from retinagate.access.clock import iso, local_time
 from retinagate.access.decision import Reason
 from retinagate.control.service import Service
-from retinagate.site.station.overview import incomplete
+from retinagate.site.station.collector import CUT_SHORT
 from retinagate.storage.history import History, Search
 
 Json = dict[str, Any]
@@ -54,10 +55,12 @@ th, td { text-align: left; vertical-align: top; padding: .3rem 1rem .3rem 0; bor
 
 def gather(service: Service, person: Json) -> Json:
     """`incomplete` names each box that may hold records which are not here, and says why."""
-    store, site = service.store, service.site.status()
-    elsewhere = incomplete(service.site.doors())
-    if site and site["role"] == "door":
-        elsewhere = {site["station"]: "it is the station, and has the records of the other doors"}
+    store, history = service.store, History(service.store, service.config.device_id)
+    expelled = {
+        each["door"]: "a box of that name was expelled, perhaps before all its records were collected"
+        for each in history.all(Search(kind=Kind.DAMAGE))
+        if each.get("reason") == CUT_SHORT
+    }
     return {
         "device_id": service.config.device_id,
         "time": iso(service.now().wall),
@@ -65,8 +68,8 @@ def gather(service: Service, person: Json) -> Json:
         "templates": [
             base64.b64encode(each.template).decode() for each in store.people.captures(person["id"])
         ],
-        "audit": list(History(store, service.config.device_id).all(Search(person_id=person["id"]))),
-        "incomplete": elsewhere,
+        "audit": list(history.all(Search(person_id=person["id"]))),
+        "incomplete": expelled | service.site.incomplete(),
         "retention": service.config.retention.model_dump(),
     }
 

@@ -114,6 +114,9 @@ def _start(
     loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, devices.lens)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
+    store.health.note(Event(Kind.STARTED))
+    supervisor.start("site", partial(service.site.run, lifecycle.stopping))
+    service.site.await_list(lifecycle.stopping)  # before every way to open the door
     supervisor.start_part("camera", devices.camera.camera, started)
     if devices.card_reader:
         devices.card_reader.on_read = partial(on_card_read, service)
@@ -127,13 +130,11 @@ def _start(
         store.audit.watch(broker.audit_grew)
         supervisor.start_part("broker link", broker, started)
         supervisor.repeat("status", StatusPublisher(service, broker.publish_status, news).step)
-    store.health.note(Event(Kind.STARTED))
     started.callback(store.health.note, Event(Kind.STOPPED))
     started.callback(supervisor.join, STOP_LIMIT / 2)
     gc.freeze()  # or else each full collection would walk the whole gallery, with someone waiting
     supervisor.repeat("door", loop.step)
     supervisor.repeat("upkeep", Upkeep(service, loop).step)
-    supervisor.start("site", partial(service.site.run, lifecycle.stopping))
     notify_systemd("READY=1")
     log.info("Ready. People: %d. Camera: %s", len(store.people), config.camera.label)
 

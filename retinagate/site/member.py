@@ -1,5 +1,6 @@
 """Runs the box's part in a site, if it has one, and starts afresh when that part changes."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from retinagate.config.schema import Config
 from retinagate.site.follower.status import stored_door_status
 from retinagate.site.state import READ_AT, DoorRole, StationRole, is_in_service, load_role, require_station
 from retinagate.site.station import conflicts
-from retinagate.site.station.overview import describe_doors
+from retinagate.site.station.overview import describe_doors, incomplete
 from retinagate.site.station.progress import Progress
 from retinagate.site.wire.report import DoorHealth
 from retinagate.storage.errors import StoreError
@@ -19,7 +20,10 @@ from retinagate.storage.store import Store
 if TYPE_CHECKING:
     from retinagate.site.peer import Peer
 
+log = logging.getLogger(__name__)
+
 NO_BROKER = "A site needs a broker: add [mqtt] to the config."
+FIRST_LIST = 5.0  # s for which a starting door waits for the list, in which its network may come up too
 
 
 class SiteMember:
@@ -28,6 +32,7 @@ class SiteMember:
         self._peer: Peer | None = None
         self._progress: Progress | None = None  # of a running station
         self.health: DoorHealth | None = None  # what a door tells its station
+        self._has_begun = False  # `run` has made its peer, if there is to be one
         self._pauses: list[None] = []  # one for each command that waits or works
         self._running = threading.Lock()  # held while a peer may write to the store
         store.people.watch(self._wake)
@@ -77,7 +82,14 @@ class SiteMember:
         role = load_role(self._store)
         if not isinstance(role, StationRole):
             return []
-        return describe_doors(self._store, role, self._progress or Progress(self._store))
+        progress, peer = self._progress or Progress(self._store), self._peer
+        return describe_doors(self._store, role, progress, connected=bool(peer and peer.link.connected))
+
+    def incomplete(self, door: str | None = None) -> dict[str, str]:
+        """The boxes that may have audit records which this one lacks, of one door or of all, and why."""
+        if isinstance(role := load_role(self._store), DoorRole):
+            return {} if door else {role.station: "it is the station, and has the records of the other doors"}
+        return incomplete([each for each in self.doors() if door in (None, each["device_id"])])
 
     def await_confirmation(self, seconds: float) -> dict[str, str]:
         """At a station: the doors that lack a revocation after that time. None waits for one that is away."""
@@ -88,12 +100,25 @@ class SiteMember:
             time.sleep(0.02)
         return doors
 
+    def await_list(self, stopping: threading.Event) -> None:
+        """Before a door's first decision, since the site may have been locked down while it was off."""
+        if not isinstance(load_role(self._store), DoorRole):
+            return
+        log.info("Reading the site's list")
+        deadline = time.monotonic() + FIRST_LIST
+        while not stopping.is_set() and (not self._has_begun or ((peer := self._peer) and peer.awaits_list)):
+            if time.monotonic() >= deadline:
+                log.warning("The site's list has not come, so the door goes by the one that it has")
+                return
+            time.sleep(0.02)
+
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
             with self._running:
                 self._start_the_cut_off()
-                if peer := self._make_peer():
-                    self._peer = peer
+                self._peer = peer = self._make_peer()
+                self._has_begun = True
+                if peer:
                     peer.run(lambda: stopping.is_set() or bool(self._pauses))
                     self._peer = self._progress = None
             stopping.wait(0.2)

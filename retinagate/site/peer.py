@@ -49,6 +49,11 @@ class Peer(ABC):
         """It has heard a list that its store would not take, so it may not know of a revocation."""
         return self._store_problem is not None and bool(self._offers)
 
+    @property
+    def awaits_list(self) -> bool:
+        """It would admit people by a list from before its start."""
+        return False
+
     def run(self, finished: Callable[[], bool]) -> None:
         self.link.start()
         try:

@@ -17,6 +17,7 @@ from retinagate.storage.sealing import encode
 
 _RANGES = "collected"  # by door: the last number that was pruned, and the last that was given
 _BATCH = 1000  # rows in one hold of the lock, so that the door never waits long
+NOTE = 0  # in place of a sequence number, for what the station itself says of a door's trail
 
 
 class Copy(NamedTuple):
@@ -77,17 +78,21 @@ class CollectedTrails:
         self._expired, room = older_than, _BATCH
         with self._database.transaction():
             for door, (pruned, last) in self._ranges().items():
-                through = pruned
+                through, notes = pruned, []
                 for row in self._rows(door, pruned, min(last, pruned + room), batch=16):
                     copy = self.open(row)  # an edited age must not get evidence pruned
                     if copy and row[1] > last - keep and copy.running_time > older_than:
-                        break
-                    through = row[1] if copy else through
+                        if copy.sequence != NOTE:
+                            break
+                        notes.append((row[1], copy))  # the records that came after it may be far older
+                    elif copy:
+                        through = row[1]
                 if through > pruned:
                     self._database.execute(
                         "DELETE FROM collected WHERE door = ? AND number <= ?", door, through
                     )
                     self._set_range(door, through, last)
+                    self.add(door, (note for number, note in notes if number < through))
                     self._database.scrub_after_commit()
                     room -= through - pruned
         return room == 0

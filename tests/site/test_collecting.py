@@ -160,6 +160,21 @@ def test_retention_counts_each_door_alone_and_from_the_records_own_age(boxes):
     assert station.store.audit_problem() is None
 
 
+def test_the_note_of_a_gap_keeps_no_older_record_past_its_time(boxes):
+    station, front, _ = boxes
+    collect(station, front)
+    decide(front, 2 * BATCH)
+    sql(front.state_dir, "DELETE FROM audit WHERE sequence = 3")
+    for box in (station, front):
+        box.store.ledger.set("running_time", 300 * DAY)
+    collect(station, front)
+    for day, left in ((366, [GAP]), (666, [])):
+        station.store.ledger.set("running_time", day * DAY)
+        maintain(station)
+        assert [each["reason"] for each in found(station, door="front")] == left
+        assert station.store.collected.verify("front").intact
+
+
 def test_erasure_takes_the_name_from_every_doors_records(boxes):
     station, front, _ = boxes
     ada = enrol(station.store, "Ada Lovelace")

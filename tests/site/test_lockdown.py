@@ -1,9 +1,13 @@
 """A site's lockdown keeps the site's one rule, and the station knows who has confirmed what."""
 
+import threading
 from datetime import date
+from types import SimpleNamespace
+
+import pytest
 
 from retinagate.access.rules import Holiday
-from retinagate.site import administration
+from retinagate.site import administration, member
 from retinagate.site.state import DOOR_HOLDS, require_station
 from retinagate.site.station.lockdown import set_site_lockdown
 from retinagate.site.wire.report import DoorReport
@@ -37,6 +41,23 @@ def test_it_survives_a_restore_over_either_store(station, front):
         assert box.restore(backup, bare=False).store.site_lockdown
     administration.leave(front.store)
     assert not front.store.site_lockdown
+
+
+@pytest.mark.parametrize("broker_runs", [True, False])
+def test_a_starting_door_reads_the_list_if_it_can(station, front, mosquitto, monkeypatch, broker_runs):
+    front.stop()
+    set_site_lockdown(station.store, True)
+    station.stop()
+    if not broker_runs:
+        mosquitto.stop()
+        monkeypatch.setattr(member, "FIRST_LIST", 0.3)
+    site, stopping = member.SiteMember(front.store, SimpleNamespace(**vars(front))), threading.Event()
+    (thread := threading.Thread(target=site.run, args=[stopping])).start()
+    site.await_list(stopping)
+    admitted = front.admits()
+    stopping.set()
+    thread.join()
+    assert admitted == (set() if broker_runs else {"Ann", "Bob"})
 
 
 def test_a_door_that_is_away_lacks_a_revocation_but_not_for_an_enrolment(station, front):

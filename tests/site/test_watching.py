@@ -71,6 +71,7 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
         == "side-door"
     )
     assert "The station, station, has them all" in front.run("log", "--door", "back-door", expect=2).stderr
+    assert list(front.call("log.history")["incomplete"]) == ["station"]
     person = station.call("users.show", name=NAME)
     assert (person["last_entry"], person["last_entry_door"]) == (
         side.records(kind="decision")[0]["time"],
@@ -83,6 +84,7 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
 
     # It catches up after the station was away, and keeps the history of a door that is gone.
     station.stop()
+    assert "front-door: The station is not connected" in station.run("site", "status").stdout
     assert reasons(doors, BEN) == ["match"] * 3
     station.start()
     wait_until(lambda: len(decisions(user="Ben")) == 3)
@@ -133,7 +135,14 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     assert "not confirmed by side-door" in station.run("site", "lockdown", "on", expect=4).stdout
     assert reasons([station, front, back], ADA) == ["lockdown"] * 3
     assert "not until the lockdown ends" in station.run("users", "show", NAME).stdout
-    side.start()
+    starts = side.daemon_log().count("Reading the site's list")
+    building.broker.freeze()
+    side.start(wait=False)
+    wait_until(lambda: side.daemon_log().count("Reading the site's list") > starts)
+    assert side.status()["state"] == "starting"  # in which nothing opens the door
+    side.drop(ADA)
+    building.broker.thaw()
+    assert wait_until(side.last_decision)["reason"] == "lockdown"
     wait_until(lambda: not station.status()["problems"])
     assert side.answer(ADA) == side.call("door.open_once")["reason"] == "lockdown"
     assert "still denied" in front.run("door", "lockdown", "off").stdout
@@ -163,8 +172,13 @@ def test_the_station_sees_and_says_what_happens_at_its_doors(building, connect):
     assert station.call("users.remove", name=NAME)["unconfirmed"] == []
     assert "Lovelace" not in json.dumps(station.call("log.history", limit=5000))
     side.call("site.leave")
+    wait_until(lambda: "has left" in station.call("log.history")["incomplete"].get("side-door", ""))
     station.call("site.expel", device_id="side-door")
     building.wait_behind()
+    wait_until(lambda: not station.call("log.history")["incomplete"])
+    station.call("site.expel", device_id="back-door")  # which has delivered everything
+    assert list(station.call("users.export", name="Ben")["incomplete"]) == ["side-door"]
+    assert station.call("log.history", door="side-door")["records"][0]["reason"] == "history_cut_short"
     assert (
         "expelled"
         in side.run("site", "join", folder / "side-door.invitation", *building.phrase, expect=2).stderr

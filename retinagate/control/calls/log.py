@@ -12,7 +12,6 @@ from retinagate.access.decision import Outcome
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.errors import UsageError
-from retinagate.site.station.overview import incomplete
 from retinagate.storage.history import PAGE, History, Search
 
 
@@ -57,7 +56,7 @@ def history(
 ) -> dict[str, Any]:
     """One page of every door's records, by time. For the next, pass `next` as the cursor.
 
-    `incomplete` says of each door asked for why it may have records that are not here.
+    `incomplete` names each box that may have more of the records asked for, and says why.
     """
     history, site_doors = History(service.store, service.config.device_id), service.site.doors()
     doors = sorted({*history.doors(), *(each["device_id"] for each in site_doors)})
@@ -81,7 +80,7 @@ def history(
         "records": records,
         "next": past and " ".join(map(str, past)),
         "doors": doors,
-        "incomplete": incomplete([each for each in site_doors if door in (None, each["device_id"])]),
+        "incomplete": service.site.incomplete(door),
     }
 
 

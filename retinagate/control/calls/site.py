@@ -13,6 +13,7 @@ from retinagate.errors import UsageError
 from retinagate.site import administration
 from retinagate.site.member import NO_BROKER
 from retinagate.site.station import conflicts
+from retinagate.site.station.collector import note_cut_short
 from retinagate.site.station.lockdown import set_site_lockdown
 from retinagate.storage.files import writing_to
 from retinagate.storage.passphrase import check_passphrase
@@ -119,7 +120,13 @@ def leave(service: Service, caller: Caller) -> None:
 
 @call()
 def expel(service: Service, caller: Caller, device_id: str) -> None:
-    administration.expel(service.store, device_id, caller.actor)
+    with service.store.transaction():
+        cause = service.site.incomplete(device_id).get(device_id)
+        administration.expel(service.store, device_id, caller.actor)
+        if cause:
+            note_cut_short(service.store, device_id)
+    if cause:
+        caller.say(f"{device_id} may hold audit records that will now never be collected: {cause}.")
 
 
 @call()

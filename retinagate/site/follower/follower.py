@@ -19,7 +19,17 @@ from retinagate.site.follower.lists import HeldLists
 from retinagate.site.follower.status import door_status
 from retinagate.site.follower.trail import batch_for
 from retinagate.site.peer import Peer
-from retinagate.site.state import ACTOR, OWN_HOLDS, READ_AT, SPENT, UNSTORED, UNVOUCHED, DoorRole, save_role
+from retinagate.site.state import (
+    ACTOR,
+    OWN_HOLDS,
+    READ_AT,
+    SPENT,
+    UNSTORED,
+    UNVOUCHED,
+    DoorRole,
+    save_role,
+    why_out_of_service,
+)
 from retinagate.site.wire.position import covers
 from retinagate.site.wire.record import record_as_signed, seal_record
 from retinagate.site.wire.report import DoorHealth, DoorReport, open_holds
@@ -98,6 +108,10 @@ class Follower(Peer):
     @property
     def is_stuck(self) -> bool:
         return self._newer_format or super().is_stuck
+
+    @property
+    def awaits_list(self) -> bool:
+        return not self._read_at and not self.is_stuck and not why_out_of_service(self.store, self._role)
 
     def sync_status(self) -> dict[str, Any]:
         connection = self.link.connection

@@ -11,7 +11,7 @@ from retinagate.access.audit import Kind
 from retinagate.access.clock import iso
 from retinagate.site.state import ACTOR, COLLECTED, StationRole
 from retinagate.site.wire.trail import Mark, TrailBatch, TrailRequest
-from retinagate.storage.collected import Copy
+from retinagate.storage.collected import NOTE, Copy
 from retinagate.storage.store import DAY, Store
 
 WINDOW = 4  # doors that are asked at once; a revocation waits behind no more batches than these
@@ -20,6 +20,7 @@ RESERVE = 200 * 10**6  # bytes of disk that stay free for the station's own work
 FLAW_SHOWN = DAY  # seconds of running for which a flaw is a problem; its record stays
 
 GAP, REWRITTEN = "history_gap", "history_rewritten"
+CUT_SHORT = "history_cut_short"
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,24 @@ def take(store: Store, door: str, cursor: Cursor, batch: TrailBatch) -> None:
         flaws = [(GAP, detail) for detail in _gaps(cursor.sequence, batch)]
         copies = [Copy._make([each.sequence, each.time, now - each.age, *each[4:]]) for each in batch.entries]
         mark = batch.through
-    noticed = iso(datetime.now(UTC))
     for reason, detail in flaws:
-        copies.append(Copy(0, noticed, now, 1, Kind.DAMAGE, None, reason, None, ACTOR, detail, link=detail))
+        copies.append(_note(store, reason, detail))
         cursor = replace(cursor, flaw=reason, flaw_at=now)
     with store.transaction():
         store.collected.add(door, copies)
         moved = replace(cursor, sequence=mark[0], link=mark[1])
         COLLECTED.write(store, COLLECTED.read(store) | {door: asdict(moved)})
+
+
+def note_cut_short(store: Store, door: str) -> None:
+    """Once a door is expelled, nothing else shows that it may have had more records."""
+    detail = "the door was expelled, and may have had records that were not collected"
+    store.collected.add(door, [_note(store, CUT_SHORT, detail)])
+
+
+def _note(store: Store, reason: str, detail: str) -> Copy:
+    time, now = iso(datetime.now(UTC)), int(store.running_time)
+    return Copy(NOTE, time, now, 1, Kind.DAMAGE, None, reason, None, ACTOR, detail, link=detail)
 
 
 def _gaps(after: int, batch: TrailBatch) -> Iterator[str]:

@@ -18,6 +18,11 @@ STATES = {
     "left": Concern("left", "The door has left the site.", "Run `site expel` for it."),
 }
 OFFLINE = Concern("offline", "The station does not hear the door.", CHECK_LINK)
+UNHEARD = Concern(
+    "offline",
+    "The station is not connected to the broker, so it knows nothing new of the door.",
+    "Run `doctor` at the station.",
+)
 UNCONFIRMED = Concern("lacks_revocation", "The door has not confirmed the last revocation.", AT_THE_DOOR)
 TOO_OLD = Concern("too_old", "The door sends no history, and ignores a site's lockdown.", "Upgrade it.")
 FLAWS = {
@@ -34,14 +39,17 @@ FLAWS = {
 }
 
 
-def describe_doors(store: Store, role: StationRole, progress: Progress) -> list[dict[str, Any]]:
+def describe_doors(
+    store: Store, role: StationRole, progress: Progress, *, connected: bool
+) -> list[dict[str, Any]]:
+    """`connected`: the station itself reaches the broker."""
     unconfirmed, flaws, records = progress.unconfirmed(role), recent_flaws(store), store.collected.counts()
     described = []
     for door, known in progress.doors(role).items():
         report = progress.report_of(role.doors[door])
         health = report.health if report and known["online"] else None  # or else it is out of date
         concerns = [
-            STATES.get(known["state"], None if known["online"] else OFFLINE),
+            STATES.get(known["state"], None if known["online"] else OFFLINE if connected else UNHEARD),
             UNCONFIRMED if unconfirmed.get(door) in ("offline", "no_answer") else None,
             TOO_OLD if report and report.trail is None and not report.left else None,
             FLAWS.get(flaws.get(door, "")),
@@ -65,12 +73,14 @@ def incomplete(doors: list[dict[str, Any]]) -> dict[str, str]:
     """Of the described doors, those that may have audit records which the station lacks, and why."""
     causes = {}
     for door in doors:
-        if door["state"] in ("invited", "left"):
+        if door["state"] == "invited":
             continue
-        if not door["online"]:
+        if door["state"] == "left":
+            causes[door["device_id"]] = "it has left the site, and sends nothing more"
+        elif not door["online"]:
             causes[door["device_id"]] = "the station does not hear it just now"
         elif door["uncollected"] is None:
-            causes[door["device_id"]] = "it runs a version that sends no history"
+            causes[door["device_id"]] = "it has not said how many records it has; it may need an upgrade"
         elif door["uncollected"]:
             causes[door["device_id"]] = f"records still to collect: {door['uncollected']:,}"
     return causes
