@@ -114,10 +114,10 @@ def _start(
     loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, devices.lens)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
+    supervisor.start_part("camera", devices.camera.camera, started)
     store.health.note(Event(Kind.STARTED))
     supervisor.start("site", partial(service.site.run, lifecycle.stopping))
     service.site.await_list(lifecycle.stopping)  # before every way to open the door
-    supervisor.start_part("camera", devices.camera.camera, started)
     if devices.card_reader:
         devices.card_reader.on_read = partial(on_card_read, service)
     for name, bus in devices.buses.items():
