@@ -128,6 +128,9 @@ def _start(
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
     supervisor.start_part("camera", devices.camera.camera, started)
+    store.health.note(Event(Kind.STARTED))
+    supervisor.start("site", partial(service.site.run, lifecycle.stopping))
+    service.site.await_list(lifecycle.stopping)  # before every way to open the door
     if devices.card_reader:
         devices.card_reader.on_read = partial(on_card_read, service)
     for name, bus in devices.buses.items():
@@ -140,13 +143,11 @@ def _start(
         store.audit.watch(broker.audit_grew)
         supervisor.start_part("broker link", broker, started)
         supervisor.repeat("status", StatusPublisher(service, broker.publish_status, news).step)
-    store.health.note(Event(Kind.STARTED))
     started.callback(store.health.note, Event(Kind.STOPPED))
     started.callback(supervisor.join, STOP_LIMIT / 2)
     gc.freeze()  # or else each full collection would walk the whole gallery, with someone waiting
     supervisor.repeat("door", loop.step)
     supervisor.repeat("upkeep", Upkeep(service, learner).step)
-    supervisor.start("site", partial(service.site.run, lifecycle.stopping))
     notify_systemd("READY=1")
     log.info("Ready. People: %d. Camera: %s", len(store.people), config.camera.label)
 
