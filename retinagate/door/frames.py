@@ -1,23 +1,19 @@
 """From a camera's frames to attempts; the door and those who borrow its camera share this."""
 
-import secrets
 from collections import deque
 from dataclasses import dataclass, replace
 
-from retinagate.access import challenge
 from retinagate.access.attempt import MAX_FRAMES, Attempts, Finding
 from retinagate.access.decision import Reason
 from retinagate.access.hint import Hint
+from retinagate.door.gaze_challenge import GazeChallenge
 from retinagate.door.matcher import same_eye
 from retinagate.door.sight import Examined, examine
 from retinagate.door.viewfinder import Glance, Viewfinder
 from retinagate.hardware.camera.frame import Frame
 from retinagate.hardware.gpio.fixation import FixationLights
-from retinagate.recognition.gaze import gaze_shift
 from retinagate.recognition.lens import MOST_EYES, Lens
 from retinagate.recognition.template import Template
-
-_random = secrets.SystemRandom()
 
 
 @dataclass(frozen=True)
@@ -35,26 +31,6 @@ class Stay:
 
     best: Examined
     person_id: str | None = None
-
-
-class GazeChallenge:
-    """Holds a match back until that very eye has followed the lights."""
-
-    def __init__(self, match: Finding, eye: Template, lights: FixationLights, now: float) -> None:
-        self._match, self._eye = match, eye
-        self._cues = challenge.draw_cues(lights.count, lights.lit(now), now, _random)
-        self._track = [challenge.Glimpse(now, 0)]
-        self.ends = now + challenge.DURATION
-        lights.play(self._cues)
-
-    def observe(self, sight: Examined, now: float) -> None:
-        if sight.template and (place := gaze_shift(self._eye, sight.template)) is not None:
-            self._track.append(challenge.Glimpse(now, place))
-
-    def finding(self, now: float) -> Finding:
-        if now >= self.ends and challenge.followed(self._cues, self._track):
-            return self._match
-        return replace(self._match, reason=Reason.GAZE_NOT_FOLLOWED, hint=Hint.FOLLOW_LIGHT, failed=True)
 
 
 class FrameAttempts:
@@ -83,7 +59,7 @@ class FrameAttempts:
 
     @property
     def hint(self) -> Hint | None:
-        return Hint.FOLLOW_LIGHT if self._challenge else self._attempts.hint
+        return self._challenge.hint if self._challenge else self._attempts.hint
 
     def follow(self, frame: Frame) -> Probe | None:
         attempts, now, self.sight = self._attempts, frame.taken, None
@@ -121,6 +97,7 @@ class FrameAttempts:
         if finding and finding.reason is Reason.MATCH and self._lights:
             assert self.sight and self.sight.template, "a match comes of the newest frame"
             self._challenge = GazeChallenge(finding, self.sight.template, self._lights, frame.taken)
+            self._challenge.observe(self.sight, frame.taken)
             return None
         return finding
 

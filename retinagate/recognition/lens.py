@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ from retinagate.recognition.model import shipped_model
 from retinagate.recognition.picture.field_of_view import View
 from retinagate.recognition.picture.filters import blur, enlarge, shrink, shrink_inside, square
 from retinagate.recognition.picture.images import Array
+from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessels.vessel_map import SIDE
 
@@ -57,6 +58,12 @@ class Detail:
         matrix[:, 2] = matrix[:, 2] * VIEW / SIDE + (matrix.diagonal() - 1) / 2
         levels, field = (cv2.warpAffine(plane, matrix, (VIEW, VIEW)) for plane in (self.levels, self.field))
         return Detail(levels, field, placement)
+
+    def as_view(self) -> View:
+        """As it would look in even light."""
+        return View(
+            cv2.exp(self.levels) * self.field / np.float32(2), self.field, np.eye(2, 3), self.placement
+        )
 
     @cached_property
     def fine(self) -> Array:
@@ -96,7 +103,7 @@ class LensPattern:
 
     def picture(self) -> Array:
         """As it would look before an even, grey retina."""
-        return cv2.convertScaleAbs(cv2.exp(self.detail.levels) * self.detail.field, alpha=128)
+        return cv2.convertScaleAbs(self.detail.as_view().green, alpha=255)
 
     def to_json(self) -> dict[str, Any]:
         steps = np.rint(self.detail.levels * STEPS).clip(-127, 127).astype(np.int8)
@@ -115,12 +122,19 @@ class LensPattern:
         return cls(detail, fields["strength"])
 
 
+class _Marked(NamedTuple):
+    """What a view or a pattern shows, and what recognition makes of that."""
+
+    detail: Detail
+    template: Template
+
+
 class Lens:
     """Learns the pattern from the last few visitors. Their own detail is held in memory only."""
 
     def __init__(self, pattern: LensPattern | None = None) -> None:
         self.pattern = pattern  # None for a lens that is clean, or not known yet
-        self._eyes: deque[tuple[Template, Detail]] = deque(maxlen=MOST_EYES)
+        self._eyes: deque[_Marked] = deque(maxlen=MOST_EYES)
         self._clean_visits = 0
         self._learning = threading.Lock()
 
@@ -134,16 +148,16 @@ class Lens:
     def learn(self, view: View, template: Template) -> None:
         """From one visitor's view as the camera gave it, and the template that came of it."""
         with self._learning:
-            self._learn(Detail.of(view), template)
+            self._learn(_Marked(Detail.of(view), template))
 
-    def _learn(self, detail: Detail, template: Template) -> None:
-        self._notice_cleaning(detail)
+    def _learn(self, new: _Marked) -> None:
+        self._notice_cleaning(new.detail)
         # An eye that returns to the same place takes its own place, or its vessels would outvote the others.
-        others = [eye for eye in self._eyes if not _is_same_view(eye[0], template)]
-        self._eyes = deque([*others, (template, detail)], MOST_EYES)
+        self._eyes = deque([*(eye for eye in self._eyes if not _holds_eye(eye, new)), new], MOST_EYES)
         if len(self._eyes) >= FEWEST_EYES:
-            pattern = _shared_by([detail for _, detail in self._eyes])
-            if not (pattern and _is_one_of(pattern, [template for template, _ in self._eyes])):
+            pattern = _shared_by([eye.detail for eye in self._eyes])
+            as_an_eye = pattern and _Marked(pattern.detail, _traced(pattern.detail.as_view()))
+            if not (as_an_eye and any(_holds_eye(as_an_eye, eye) for eye in self._eyes)):
                 self.pattern = pattern
 
     def _notice_cleaning(self, detail: Detail) -> None:
@@ -158,9 +172,21 @@ def _floor(view: View) -> float:
     return FLOOR * cv2.mean(view.green, view.field)[0] + 1e-4
 
 
-def _is_same_view(one: Template, other: Template) -> bool:
-    result = compare(one, other)
-    return result.match and result.features["movement"] < MOVED
+def _traced(view: View) -> Template:
+    steps = trace_view(view, shipped_model().networks.vessels)
+    return Template.of(steps.map, steps.quality.clarity, view.placement)
+
+
+def _holds_eye(marks: _Marked, eye: _Marked) -> bool:
+    """Whether the marks include that eye's vessels, where the eye shows them.
+
+    A match is not enough, since the worst dirt matches itself. Then another eye is left when it is taken out.
+    """
+    result = compare(marks.template, eye.template)
+    if not result.match or result.features["movement"] >= MOVED:
+        return False
+    rest = _traced(LensPattern(marks.detail, 0).take_out(eye.detail.as_view()))
+    return rest.clarity < ENROLMENT_CLARITY or compare(marks.template, rest).match
 
 
 def _shared_by(details: Sequence[Detail]) -> LensPattern | None:
@@ -174,11 +200,3 @@ def _shared_by(details: Sequence[Detail]) -> LensPattern | None:
     median = (ranked[..., middle] + ranked[..., -1 - middle]) / 2
     field = (np.sum([detail.field for detail in laid], axis=0) > middle).view(np.uint8)
     return LensPattern(Detail(median * field, field, placement), strength)
-
-
-def _is_one_of(pattern: LensPattern, eyes: Sequence[Template]) -> bool:
-    """The last guard: a pattern that would pass for one of its teachers holds that person's vessels."""
-    detail = pattern.detail
-    view = View(pattern.picture() / np.float32(255), detail.field, np.eye(2, 3), detail.placement)
-    as_an_eye = Template.of(trace_view(view, shipped_model().networks.vessels).map, 0, detail.placement)
-    return any(compare(eye, as_an_eye) for eye in eyes)

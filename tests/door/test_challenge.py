@@ -26,7 +26,7 @@ class Swap(Visit):
 
 @pytest.fixture
 def lit(tmp_path, monkeypatch):
-    monkeypatch.setattr("retinagate.door.frames._random", rule.Random(1))
+    monkeypatch.setattr("retinagate.door.gaze_challenge._random", rule.Random(1))
     with simulated_door(tmp_path / "door", lights=2, settings='[terminal]\nservices = ["login"]') as door:
         door.enrol("Ada", retina(0), limits={"account": "ada"})
         yield door

@@ -6,10 +6,9 @@ import pytest
 from retinagate.evaluation.dirt import Dirt
 from retinagate.evaluation.video import Pose, VideoCamera
 from retinagate.evaluation.visits import Manner, Visit
-from retinagate.recognition import lens as module
 from retinagate.recognition.comparison import compare
 from retinagate.recognition.extraction import trace_view, view_of
-from retinagate.recognition.lens import CLEAN_VISITS, Detail, Lens, LensPattern
+from retinagate.recognition.lens import CLEAN_VISITS, FEWEST_EYES, Detail, Lens, LensPattern
 from retinagate.recognition.model import shipped_model
 from retinagate.recognition.template import Template
 from tests.support.simulated_door import decisions, retina, simulated_door
@@ -52,11 +51,25 @@ def test_it_follows_new_dirt_and_a_cleaning():
 
 
 @pytest.mark.parametrize("dirt", [None, Dirt("fibres", 1, 1)], ids=["clean", "dirty"])
-@pytest.mark.parametrize("recognised", [True, False], ids=["", "taken for several eyes"])
-def test_one_steady_user_teaches_it_nothing(dirt, recognised, monkeypatch):
-    if not recognised:
-        monkeypatch.setattr(module, "_is_same_view", lambda *_: False)
-    assert taught(view(0, dirt, 0.0005 * visit) for visit in range(7)).pattern is None
+@pytest.mark.parametrize("wander", [0, 0.0005, 0.002])
+def test_one_steady_user_teaches_it_nothing(dirt, wander):
+    video = VideoCamera(dirt=dirt)
+    views = [
+        view_of(video.frame(Pose(retina(0), wander * visit * 1j**visit), 0)) for visit in range(FEWEST_EYES)
+    ]
+    assert taught(views).pattern is None
+    unmatchable = Lens()  # as if no two of them had matched each other
+    for each in views[:-1]:
+        unmatchable.learn(each, template(view(len(unmatchable._eyes) + 1)))
+    unmatchable.learn(views[-1], template(views[-1]))
+    assert len(unmatchable._eyes) == len(views) and unmatchable.pattern is None
+
+
+def test_dirt_behind_which_strangers_match_is_learned_all_the_same():
+    lens, fooled = Lens(), template(view(0, GRIME))  # as if everyone's template showed the same
+    for eye in range(1, 8):
+        lens.learn(view(eye, GRIME), fooled)
+    assert lens.dirty
 
 
 @pytest.mark.parametrize("sign", [1, -1], ids=["as they are", "negative"])
