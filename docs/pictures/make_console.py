@@ -37,7 +37,7 @@ def furnish(door, visitors):
     door.call("holidays.add", first="2030-12-24", last="2030-12-26")
     door.call("operators.add", name="Front desk", role="enroller", passphrase=PASSPHRASE)
     (staff := door.folder / "staff.csv").write_text(STAFF)
-    door.command("users", "import", staff)
+    door.command("users", "import", staff, "--yes")
     for name, eye in (("Ada Example", 0), ("Bo Placeholder", 7)):
         door.command("enroll", name, door.save("eye", recapture(sample_eye(eye), 1)), "--consent")
     for eye in (1, 7, 0):
