@@ -20,6 +20,7 @@ from retinagate.recognition.template import Template
 SPACING = 0.7  # s between live captures, in which the person reads the prompt
 PATIENCE = 2.5  # s after a prompt, from which the least that will do is taken
 WIDE, LEAST = 0.03, 0.01  # shifts in widths of the field: past any vessel's width, and past any doubt
+CLEARING = 1.03  # while each view is this much clearer than the last, the eye is still lining up
 TEST_TRIES = 3
 GAZES = ("ahead", "left", "right", "up", "down")
 NOTHING_MOVED = "The picture has not moved. Look a little to one side, and keep your head still."
@@ -60,7 +61,7 @@ class GuidedEnrolment:
         return shots if any(same_eye(shot.template, test) for shot in shots) else []
 
     def _take(self, title: str, turn: int, moves: bool) -> Shot:
-        session, taken, is_test = self._session, list[Shot](), len(self._shots) == self._count
+        session, taken, is_test = self._session, list[Examined](), len(self._shots) == self._count
         gaze = "light" if session.light(turn) else GAZES[turn % len(GAZES)] if session.is_live else "ahead"
         prompt = f"{title}: {_prompt(gaze)}"
         session.report(
@@ -69,7 +70,7 @@ class GuidedEnrolment:
         session.say(prompt)
         patient_until = time.monotonic() + PATIENCE if session.is_live else 0.0
 
-        def keep(sight: Examined, frame: Frame) -> None:
+        def keep(sight: Examined, frame: Frame) -> bool:
             assert sight.template, "only usable eyes are offered"
             is_patient = session.is_live and frame.taken < patient_until
             if sight.trouble and is_patient:
@@ -80,11 +81,15 @@ class GuidedEnrolment:
                 raise UnusableImage("That is the same picture again. Take a new one.", Reason.POOR_QUALITY)
             if moves and session.is_live:
                 self._require_new_gaze(sight.template, is_patient)
-            taken.append(Shot(title, sight.template, sight.picture))
-            sight.teach(session.lens)  # so that a new box knows its lens after its first enrolments
+            is_clearing = all(sight.clarity > CLEARING * each.clarity for each in taken)
+            taken.append(sight)
+            return is_clearing and is_patient
 
         session.capture(SPACING if self._shots else 0.0, keep)
-        return taken[0]
+        best = max(taken, key=lambda sight: sight.clarity)
+        best.teach(session.lens)  # so that a new box knows its lens after its first enrolments
+        assert best.template
+        return Shot(title, best.template, best.picture)
 
     def _require_new_gaze(self, template: Template, is_patient: bool) -> None:
         """In the end an eye that matches none of the captures is taken too, and refused with its reason."""

@@ -77,15 +77,17 @@ class CameraSession:
             return replace(finding, reason=Reason.NO_MATCH, pictures=unmatched, hint=None)
         raise self._timed_out()
 
-    def capture(self, spacing: float, keep: Callable[[Examined, Frame], None]) -> None:
-        """Offer usable eyes to `keep` until it raises no UnusableImage; live ones only after `spacing` s."""
+    def capture(self, spacing: float, keep: Callable[[Examined, Frame], bool | None]) -> None:
+        """Offer usable eyes to `keep`, live ones only after `spacing` s.
+
+        It raises UnusableImage to refuse one, and returns True to see another all the same.
+        """
         not_before = time.monotonic() + spacing * self.is_live
         for frame, sight in self.sights():
             try:
                 if sight.template is None:
                     raise UnusableImage(sight.advice, sight.trouble or Reason.NO_RETINA)
-                if frame.taken >= not_before or not self.is_live:
-                    keep(sight, frame)
+                if (frame.taken >= not_before or not self.is_live) and not keep(sight, frame):
                     self._refusal = None
                     return
             except UnusableImage as refusal:

@@ -4,6 +4,7 @@ import os
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -61,7 +62,7 @@ def test_an_untrusted_clock_is_a_problem_while_someone_has_time_limits(box):
 
 def test_doctor_names_whoever_has_more_than_two_eyes(box):
     def shot(eye):
-        return Shot("", extract(eyes.capture(eye)), os.urandom(16)).capture
+        return Shot("", extract(eyes.capture(eye)), os.urandom(16)).capture(datetime.now(UTC))
 
     with opened(box) as service:
         people = service.store.people
