@@ -52,6 +52,7 @@ bench: .venv/installed .venv-peer/installed
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.staff
 	$(BIN)/python -m benchmarks.camera
+	$(BIN)/python -m benchmarks.console
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak

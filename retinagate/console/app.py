@@ -26,7 +26,7 @@ from retinagate.console.pages import (
 )
 from retinagate.control.client import NoDaemon
 from retinagate.control.protocol import NotPermitted, SignedOut
-from retinagate.errors import RetinagateError, UsageError
+from retinagate.errors import RetinagateError
 
 PAGES = (overview, enrol, people, staff, groups, history, camera, screen, operators)
 TITLES = {
@@ -73,7 +73,8 @@ def _refused(error: RetinagateError) -> ResponseReturnValue:
         return redirect(url_for("operators.sign_in", next=wanted), 303)
     if isinstance(error, NoDaemon):
         return _page(503, "The door's program is not running. This page tries again by itself.")
-    status = 403 if isinstance(error, NotPermitted) else 400 if isinstance(error, UsageError) else 500
+    is_fault = error.exit_status == RetinagateError.exit_status
+    status = 403 if isinstance(error, NotPermitted) else 500 if is_fault else 400
     return _page(status, str(error))
 
 

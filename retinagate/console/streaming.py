@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 from flask import Response, current_app, session, stream_with_context
@@ -24,10 +25,10 @@ def relay(messages: Generator[Json, None, None], finish: Callable[[Any], Json] =
     """The last event is `done` or `failed`. A browser that leaves hangs up, which frees the camera."""
     token = session["token"]
 
-    def events() -> Iterator[str]:
+    def events(first: Json) -> Iterator[str]:
         try:
             with closing(messages):
-                for message in messages:
+                for message in chain([first], messages):
                     _require_running()
                     if not message:
                         yield _line({"event": "waiting"})
@@ -40,7 +41,8 @@ def relay(messages: Generator[Json, None, None], finish: Callable[[Any], Json] =
         except RetinagateError as error:
             yield _line({"event": "failed", "text": sentence(str(error))})
 
-    return Response(stream_with_context(events()), mimetype="application/x-ndjson")
+    # The first message is awaited here, since uploads are closed when the route returns.
+    return Response(stream_with_context(events(next(messages))), mimetype="application/x-ndjson")
 
 
 def agree(question_id: str) -> bool:

@@ -47,7 +47,7 @@ def sentence(text: str) -> str:
 
 def prose(text: str) -> Markup:
     """As a sentence, with commands set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence(text)))))
 
 
 def words(code: str) -> str:
@@ -59,6 +59,10 @@ def happening(record: dict[str, Any]) -> str:
     kind, reason = record["kind"], record.get("reason")
     why = reason and (REASONS.get(reason) or words(reason))
     return str(why) if kind == "decision" and why else words(kind) + (f": {why.lower()}" if why else "")
+
+
+def actor(text: str) -> str:
+    return "root" if text == "uid 0" else text
 
 
 def day(text: str) -> str:
@@ -77,6 +81,6 @@ def limit(text: str, end_of_day: bool = False) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (prose, words, happening, day, moment, limit)},
+    **{each.__name__: each for each in (prose, words, happening, actor, day, moment, limit)},
     "thousands": "{:,}".format,
 }

@@ -17,7 +17,7 @@ LEAST_ROLE = {
         Role.VIEWER: (
             *("operators.me", "operators.sign_out", "operators.set_passphrase"),
             *("health.status", "site.doors", "log.history"),
-            *("users.page", "users.find", "users.show", "groups.every", "holidays.every"),
+            *("users.page", "users.show", "groups.every", "holidays.every"),
         ),
         Role.ENROLLER: (
             *("users.add", "users.rename", "users.set_limits", "users.set_enabled", "users.remove"),

@@ -36,6 +36,7 @@ def preview(image: Array, sight: Examined | None) -> dict[str, Any]:
         "eye": sight is not None,
         "good": sight is not None and sight.trouble is None,
         "quality": quality_of(sight.clarity if sight else 0),
+        "focus": sight and round(100 * sight.clarity, 1),  # as in `camera check`; it has no ceiling
         "hint": sight and sight.hint,
         "advice": sight.advice if sight else "Look into the camera.",
     }

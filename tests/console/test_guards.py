@@ -146,6 +146,7 @@ def test_each_reworded_phrase_is_still_the_daemons():
 @settings(derandomize=True, database=None)
 @given(st.text('<>`&"a/'))
 def test_no_message_becomes_markup(text):
+    assert prose("run `a <b>`") == "Run <code>a &lt;b&gt;</code>."
     assert not set(str(prose(text)).replace("<code>", "").replace("</code>", "")) & set('<>"')
 
 

@@ -7,11 +7,10 @@ from retinagate.demo.box import OPERATOR, demo_door
 from tests.support.console import sign_in, visited
 from tests.support.waiting import wait_until
 
-RED_AND_GREEN = """canvas => {
+GREY_AND_GREEN = """canvas => {
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width || 1, canvas.height || 1);
-    const count = (more, less) =>
-        data.filter((_, at) => at % 4 == 0 && data[at + more] > data[at + less] + 40).length;
-    return [count(0, 1), count(1, 0)];
+    const count = (test) => data.filter((red, at) => at % 4 == 0 && test(red, data[at + 1])).length;
+    return [count((red, green) => red > 40 && red == green), count((red, green) => green > red + 40)];
 }"""
 
 
@@ -36,12 +35,12 @@ def test_the_camera_page_shows_retina_and_vessels_and_gives_the_camera_back(demo
     page.get_by_role("button", name="Show the live picture").click()
     expect(page.get_by_text("A good picture")).to_be_visible()
     wait_until(
-        lambda: min(page.locator("canvas").evaluate(RED_AND_GREEN)) > 500, "a retina with green vessels"
+        lambda: min(page.locator("canvas").evaluate(GREY_AND_GREEN)) > 500, "a retina with green vessels"
     )
     assert "in use" in door_says()
     page.get_by_role("button", name="Give the camera back").click()
     wait_until(lambda: "Look into" in door_says(), "the door to have its camera")
-    assert page.locator("canvas").evaluate(RED_AND_GREEN) == [0, 0]
+    assert page.locator("canvas").evaluate(GREY_AND_GREEN) == [0, 0]
 
 
 def test_a_newcomer_enrols_both_eyes_is_admitted_and_reads_the_history(demo, page):

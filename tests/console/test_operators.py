@@ -3,6 +3,7 @@
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -62,6 +63,14 @@ def test_a_restore_brings_back_no_operator_who_was_removed(tmp_path):
         )
         with Store.open(tmp_path / folder, KEY) as restored:
             assert operators.every(restored) == expected
+
+
+def test_operators_who_were_stored_in_format_2_still_sign_in(box):
+    (phrase := box.folder / "phrase").write_text(PASSPHRASE)
+    backup = Path(__file__).parents[1] / "fixtures/format-2-operators/backup"
+    box.run("restore", backup, "--passphrase-file", phrase, "--yes")
+    token = box.start().call("operators.sign_in", name="Front desk", passphrase=PASSPHRASE)
+    assert call_daemon(box.socket, "operators.me", session=token)["role"] == "enroller"
 
 
 def test_the_commands_need_no_daemon_and_there_is_no_default_account(box):

@@ -5,8 +5,14 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
+from retinagate.config.loading import load_config
+from retinagate.daemon.wiring import open_store
+from retinagate.door.learning import DOCUMENT
+from tests.door.test_lens import GRIME, taught, view
+from tests.storage.helpers import enrol, sql
 from tests.support import eyes
 from tests.support.console import PASSPHRASE, TABLET, running_console, sign_in
+from tests.support.waiting import wait_until
 
 MARKUP = "=<img src=x onerror=alert(1)>\"'`{{7*7}}`"
 
@@ -242,3 +248,45 @@ def test_the_screen_names_nobody_and_the_pages_outlive_a_restart(box, open_page)
         box.start()
         shows(screen, "Look into the camera")
         shows(overview, "Your session has ended")
+
+
+def test_learned_dirt_and_a_damaged_record_are_shown(box, open_page):
+    with open_store(load_config(box.config)) as store:
+        enrol(store, "Broken")
+        store.ledger.set_document(DOCUMENT, taught(view(eye, GRIME) for eye in range(8)).pattern.to_json())
+    sql(box.state_dir, "UPDATE people SET sealed = x'00'")
+    box.start().call("operators.add", name="desk", role="enroller", passphrase=PASSPHRASE)
+    with running_console(box) as console:
+        page = sign_in(open_page(console.url), "desk")
+        page.goto("/camera")
+        shows(page, "Needs cleaning")
+        assert page.get_by_alt_text("The dirt").evaluate("picture => picture.naturalWidth") > 100
+        page.goto("/people")
+        page.get_by_role("link", name="Broken").click()
+        confirm(page, "Erase")
+        shows(page, "Nobody is here yet")
+
+
+def test_a_station_shows_its_doors_and_locks_them_all_down(make_box, mosquitto, open_page, tmp_path):
+    station, side = (make_box(name, broker=mosquitto).start() for name in ("station", "side-door"))
+    station.call("site.create")
+    with (tmp_path / "invitation").open("w+b") as file:
+        station.call("site.invite", [file], device_id="side-door", passphrase=PASSPHRASE)
+        file.seek(0)
+        side.call("site.join", [file], passphrase=PASSPHRASE)
+    for box in (station, side):
+        box.call("operators.add", name="admin", role="admin", passphrase=PASSPHRASE)
+    with running_console(station) as console, running_console(side) as at_the_door:
+        page = sign_in(open_page(console.url), "admin")
+        door = page.get_by_role("region", name="side-door")
+        expect(door).to_contain_text("Working")
+        confirm(page, "Lock down the site")
+        expect(door).to_contain_text("Locked down")
+        wait_until(lambda: side.status()["lockdown"])
+        other = sign_in(open_page(at_the_door.url), "admin")
+        other.goto("/enrol")
+        shows(other, "at its station")
+        side.stop()
+        expect(door).to_contain_text("Not reachable")
+        confirm(page, "End the site\N{RIGHT SINGLE QUOTATION MARK}s lockdown")
+        shows(page, "Not every door has confirmed")

@@ -40,7 +40,7 @@ ROUTES = [
     ("viewer", "POST /passphrase", {"old": PASSPHRASE, "new": "one", "again": "another"}, 400),
     ("enroller", "GET /enrol", {}, 200),
     ("enroller", "GET /enrol/known", {}, 200),
-    ("enroller", "POST /enrol", {"name": "Without consent"}, 200),
+    ("enroller", "POST /enrol", {"name": "Without consent"}, 400),
     ("enroller", "POST /enrol/agree", {"question": "none"}, 400),
     ("enroller", "GET /camera", {}, 200),
     ("enroller", "POST /camera/live", {}, 200),
@@ -161,7 +161,7 @@ def test_the_consoles_account_has_only_its_operators_power(make_box):
 
     assert powers["viewer"] == {
         *("health.status", "site.doors", "log.history", "groups.every", "holidays.every"),
-        *("users.page", "users.find", "users.show"),
+        *("users.page", "users.show"),
         *("operators.me", "operators.sign_out", "operators.set_passphrase"),
     }
     assert powers["viewer"] < powers["enroller"] < powers["admin"]

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from retinagate.console import forms
 from retinagate.console.daemon import ask
 from retinagate.console.guards import is_from_script, needs
+from retinagate.errors import RetinagateError
 
 page = Blueprint("people", __name__, url_prefix="/people")
 
@@ -53,11 +54,15 @@ def add() -> ResponseReturnValue:
 @page.get("/<person_id>")
 @needs("users.show")
 def show(person_id: str) -> ResponseReturnValue:
-    person = ask("users.find", name=person_id)
-    if person["id"] in {each["id"] for each in ask("users.page", limit=1)["damaged"]}:
-        return render_template("person_damaged.html", person=person)
+    try:
+        person = ask("users.show", name=person_id)
+    except RetinagateError:
+        for damaged in ask("users.page", limit=1)["damaged"]:
+            if damaged["id"] == person_id:
+                return render_template("person_damaged.html", person=damaged)
+        raise
     records = ask("log.history", user=person_id, limit=6)["records"]
-    return render_template("person.html", person=ask("users.show", name=person_id), records=records)
+    return render_template("person.html", person=person, records=records)
 
 
 @page.route("/<person_id>/edit", methods=["GET", "POST"])

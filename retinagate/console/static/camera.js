@@ -17,12 +17,15 @@ async function look() {
       if (event.event === "message") words.textContent = event.text;
       if (event.event !== "view") continue;
       await showView(event);
-      $("#best").textContent = (best = Math.max(best, event.quality)) || "–";
+      best = Math.max(best, event.focus);
+      $("#focus").textContent = event.focus?.toFixed(1) ?? "–";
+      $("#best").textContent = best ? best.toFixed(1) : "–";
     }
   } catch (error) {
     if (!signal.aborted) showTrouble(error.message);
   }
   clearView();
+  $("#focus").textContent = "–";
   [toggle.textContent, words.textContent, looking] = [startLabel, idleText, null];
 }
 

@@ -17,6 +17,7 @@ function goTo(step) {
   const isOther = eyes > 0 && !replacing;
   form.dataset.step = step;
   mark($(".steps"), { who: 0, done: $(".steps").children.length - 1 }[step] ?? (isOther ? 2 : 1));
+  if (step === "done" && eyes < 2 && !replacing) $(".steps").children[2].hidden = true;
   if (step === "done") $("#enrolled").focus();
   if (step !== "ready") return;
   $("#prompt").textContent = isOther ? "Now the other eye" : "Seat them at the camera";

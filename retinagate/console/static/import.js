@@ -5,7 +5,7 @@ import { $, fragment, requireSmall, showTrouble } from "./shared.js";
 const form = $("#import");
 
 async function load(button) {
-  const body = new FormData(form, button);
+  const body = new FormData(form, button), focused = document.activeElement;
   $("#result").textContent = "";
   showTrouble("");
   if (!$("#list").files.length) return;
@@ -19,7 +19,7 @@ async function load(button) {
   }
   $("#list").disabled = $("#dates").disabled = false;
   $("#waiting").hidden = true;
-  ($("#result :is(button, a)") ?? $("#list")).focus();
+  (focused.isConnected ? focused : $("#result a") ?? $("#list")).focus();
 }
 
 form.addEventListener("change", () => load());

@@ -14,8 +14,10 @@ export async function showView(view) {
   const wanted = [view.picture, $("[data-vessels]").checked && view.vessels].filter(Boolean);
   const layers = await Promise.all(wanted.map(bitmap));
   Object.assign(canvas, { width: layers[0].width, height: layers[0].height });
+  const context = canvas.getContext("2d");
   for (const layer of layers) {
-    canvas.getContext("2d").drawImage(layer, 0, 0);
+    context.drawImage(layer, 0, 0);
+    context.globalAlpha = 0.6; // the retina shows through its vessels
     layer.close();
   }
   Object.assign(frame.dataset, { state: view.good ? "good" : "poor", hint: view.hint ?? "" });
