@@ -11,7 +11,7 @@ from retinagate.console.daemon import ask, may
 from retinagate.control.protocol import MAX_FILES
 
 MAX_FORM = 100_000  # bytes
-MAX_UPLOAD = 40 * 10**6  # bytes in one request
+MAX_UPLOAD = 32 * 10**6  # bytes in one request
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "

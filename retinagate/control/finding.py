@@ -26,7 +26,7 @@ def find_people(
     takes: Callable[[Badge], bool] = lambda badge: True,  # at a panel, a badge counts only if it fits
 ) -> list[Person]:
     """By name. The directory answers most of it, so that only the records that are wanted are read."""
-    ids = _in_directory(people, now, search, group, badge, state, takes)
+    ids = list(_in_directory(people, now, search, group, badge, state, takes))
     card_only, rules = _CARD_ONLY.get(state), people.rules
     found = (record.person for record in people.records(ids if len(ids) < len(people) else None))
     return [
@@ -44,12 +44,14 @@ def find_ids(
     badge: str | None,
     state: State | None,
     takes: Callable[[Badge], bool],
+    card_only: Callable[[], list[Person]],
 ) -> list[str]:
-    """By name. It reads no record unless the state needs that."""
+    """By name, and without reading a record."""
+    found = _in_directory(people, now, search, group, badge, state, takes)
     if state in _CARD_ONLY:
-        return [each.id for each in find_people(people, now, search, group, None, badge, state, takes)]
-    ids = _in_directory(people, now, search, group, badge, state, takes)
-    return sorted(ids, key=lambda each: (people.name_of(each) or "").casefold())
+        ids = {person.id for person in card_only()}
+        found = {each: entry for each, entry in found.items() if (each in ids) == _CARD_ONLY[state]}
+    return sorted(found, key=lambda each: found[each].name.casefold())
 
 
 def _in_directory(
@@ -60,7 +62,7 @@ def _in_directory(
     badge: str | None,
     state: State | None,
     takes: Callable[[Badge], bool],
-) -> list[str]:
+) -> dict[str, Entry]:
     words, in_group = (
         folded(search).replace(",", " ").split(),
         group and name_key(people.require_group(group)[0].name),
@@ -75,14 +77,14 @@ def _in_directory(
         "card_only": lambda entry: True,
         "no_badge": lambda entry: not any(takes(Badge.parse(each)) for each in entry.badges),
     }
-    return [
-        person_id
+    return {
+        person_id: entry
         for person_id, entry in people.entries().items()
         if states[state](entry)
         and (not held or held in entry.badges)
         and (not in_group or in_group in map(name_key, entry.groups))
         and (not words or _matches(entry, words))
-    ]
+    }
 
 
 def _matches(entry: Entry, words: list[str]) -> bool:

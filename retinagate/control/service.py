@@ -4,13 +4,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from retinagate.access.claims import Claims
 from retinagate.access.clock import Now
 from retinagate.access.sessions import Guesses, Sessions
 from retinagate.config.schema import Config
-from retinagate.control.selections import TimeLimits, WithoutBadge
+from retinagate.control.selections import Selection, TimeLimits, WithoutBadge
 from retinagate.door.gate import Gate
 from retinagate.site.member import SiteMember
 from retinagate.storage.store import Store
@@ -76,6 +77,10 @@ class Service:
     sessions: Sessions = field(default_factory=Sessions)
     guesses: Guesses = field(default_factory=Guesses)
     enrolling: threading.Lock = field(default_factory=threading.Lock)  # or two could find one eye free
+
+    @cached_property
+    def card_only(self) -> Selection:
+        return Selection(self.store.people, lambda person: person.card_only)
 
 
 def call(*, anyone: bool = False) -> Callable[[Function], Function]:

@@ -109,7 +109,7 @@ class Store:
 
     @property
     def is_unused(self) -> bool:
-        """Nothing would be lost with it: it never had a person or an operator, and has no site or lockdown."""
+        """Nothing would be lost with it: it never had a person or operator, and has no site or lockdown."""
         changed = self.people.revision or self.ledger.get("version") or self.ledger.document("holds")
         changed = changed or self.ledger.document("operators") is not None
         return not (changed or self.ledger.get("site") or self.lockdown or len(self.people))

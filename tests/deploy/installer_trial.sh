@@ -28,10 +28,29 @@ $retinagate door lockdown on
 [ -x /opt/retinagate/current/bin/retinagate-pam ]
 [ -z "$(find /var/lib/retinagate /etc/retinagate/key ! -user retinagate)" ]
 systemd-analyze verify /etc/systemd/system/retinagate*
-as_console() { setpriv --reuid retinagate-console --regid retinagate-console --init-groups env -C / "$@"; }
-as_console /opt/retinagate/current/bin/python -c 'import retinagate.console.server'
-if as_console test -r /etc/retinagate/retinagate.toml; then exit 1; fi
+as_console=(setpriv --reuid retinagate-console --regid retinagate-console --init-groups env -C /)
+if "${as_console[@]}" test -r /etc/retinagate/retinagate.toml; then exit 1; fi
 systemctl --quiet enable retinagate-console
+
+# The console, under its own account and with its own certificate, passes an upload to the daemon.
+echo "a long passphrase" >"$scratch/passphrase"
+$retinagate operators add Desk --role enroller --passphrase-file "$scratch/passphrase"
+install -d -m 700 -o retinagate-console /var/lib/retinagate-console
+setpriv --reuid retinagate --regid retinagate --init-groups env -C / $retinagate run &
+daemon=$!
+"${as_console[@]}" $retinagate console \
+    --listen 0.0.0.0:18480 --socket /run/retinagate/control.sock --state-dir /var/lib/retinagate-console &
+console=$!
+trap 'kill "$daemon" "$console"' EXIT
+until [ -e /var/lib/retinagate-console/console.pem ]; do kill -0 "$console"; sleep 0.2; done
+url=https://127.0.0.1:18480
+browse=(curl --silent --show-error --fail --noproxy '*' --cacert /var/lib/retinagate-console/console.pem
+    --retry 30 --retry-delay 1 --retry-connrefused --header "Origin: $url" -b "$scratch/jar" -c "$scratch/jar")
+"${browse[@]}" $url/sign-in --data name=Desk --data-urlencode "passphrase@$scratch/passphrase" --output "$scratch/page"
+[[ $(printf 'Name\nSample Person\n' | "${browse[@]}" $url/import --form 'list=@-;filename=a.csv') == *"Import 1 person"* ]]
+trap - EXIT
+kill "$daemon" "$console"
+wait "$daemon" "$console"
 
 deploy/install.sh
 second=$(current)

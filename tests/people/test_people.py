@@ -134,3 +134,22 @@ def test_deleting_the_holidays_from_the_file_admits_nobody_on_them(office):
         sql(config.state_dir, "DELETE FROM documents WHERE name = ?", copy)
         with Store.open(config.state_dir, read_key(config.key_file)) as store:
             assert (store.people.rules.damaged, len(store.people.rules.holidays)) == (damaged, not damaged)
+
+
+def test_the_pages_of_people_add_up_to_everyone(office):
+    office.load(
+        "Name,Badge,Card only\n" + "".join(f"{'aB'[n % 2]} {n},1:{n},{n % 3 == 0}\n" for n in range(12))
+    )
+    for change in ({"card_only": "no"}, {"card_only": "yes"}):
+        office.set("B 1", **change)
+        for filters in (
+            {},
+            {"search": "b"},
+            {"state": "card_only"},
+            {"state": "not_enrolled"},
+            {"badge": "1:4"},
+        ):
+            pages = [office.call("users.page", offset=at, limit=5, **filters) for at in (0, 5, 10)]
+            names = office.names(**filters)
+            assert [each["name"] for page in pages for each in page["people"]] == names
+            assert pages[0]["total"] == len(names) > 0

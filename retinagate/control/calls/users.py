@@ -63,7 +63,7 @@ def page(
     """A part of `everyone`, for a screen. Only that part's records are read."""
     people, now = service.store.people, service.now().wall
     takes = service.gate.door_state().panel_takes or (lambda badge: True)
-    ids = find_ids(people, now, search, group, badge, state, takes)
+    ids = find_ids(people, now, search, group, badge, state, takes, service.card_only.people)
     shown = [each.person for each in people.records(ids[offset : offset + limit])]
     return {
         "total": len(ids),
