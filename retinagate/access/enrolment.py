@@ -113,4 +113,4 @@ def check_not_enrolled(
     for sample in samples:
         owner = owner_of(sample.template)
         if owner and (existing is None or owner.id != existing.id):
-            raise EnrolmentRefused(f"this eye is enrolled already, as {owner.name!r}")
+            raise EnrolmentRefused(f"this eye is enrolled already, as {owner.label!r}")

@@ -83,15 +83,13 @@ def _enrol_all(rows: list[Result], folders: "Folders", *, dry_run: bool) -> Resu
     ready = [(each, folder) for each, folder in due if isinstance(folder, Path)]
     left_out, enrolled = [], len(ready)
     if ready and not dry_run:
-        console, work = (
-            Console(stderr=True),
-            zip(ready, prepare_all([folder for _, folder in ready]), strict=True),
-        )
-        bar = track(
-            work, "Enrolling", len(ready), console=console, transient=True, disable=not console.is_terminal
-        )
+        screen = Console(stderr=True)
         with connected() as call:
-            for (person, _), prepared in bar:
+            work = prepare_all([folder for _, folder in ready], call("staff.lens_pattern"))
+            bar = track(
+                work, "Enrolling", len(ready), console=screen, transient=True, disable=not screen.is_terminal
+            )
+            for (person, _), prepared in zip(ready, bar, strict=True):
                 left_out += [_note(person, why) for why in prepared.left_out]
                 if refusal := prepared.refusal or _enrol(call, person, prepared):
                     left.append(_note(person, refusal))

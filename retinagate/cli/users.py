@@ -225,8 +225,9 @@ def _row(person: dict[str, Any]) -> dict[str, object]:
     if person.get("damaged"):
         return row
     row["From"], row["Until"] = _dates(person)
-    row |= {each.title(): person[each] for each in ("templates", "schedule", "account", "number")}
+    row |= {each.title(): person[each] for each in ("templates", "account", "number")}
     return row | {
+        "Schedule": person["schedule"] or _by_group(person),
         "Doors": _doors(person),
         "Groups": ", ".join(person["groups"]) or None,
         "Badges": len(person["badges"]),
@@ -243,7 +244,12 @@ def _eye(eye: dict[str, Any]) -> str:
 
 
 def _doors(person: dict[str, Any]) -> str:
-    return "all" if person["doors"] is None else ", ".join(person["doors"])
+    return (_by_group(person) or "all") if person["doors"] is None else ", ".join(person["doors"])
+
+
+def _by_group(person: dict[str, Any]) -> str | None:
+    """A member who has no limit of their own is not without limits."""
+    return "by group" if person["groups"] else None
 
 
 def _access(person: dict[str, Any]) -> str:
@@ -253,7 +259,7 @@ def _access(person: dict[str, Any]) -> str:
     if not refusal:
         return "yes"
     if refusal == Reason.WRONG_DOOR:  # as it should be at a station, so there is nothing to mend
-        return "only at the doors below, not at this box"
+        return "only at other doors, not at this box"
     advice = remedy(Reason(refusal), person["name"], at_station=person["disabled_at_station"])
     return f"no, {refusal}. {advice}"
 
@@ -282,7 +288,7 @@ def report_person(person: dict[str, Any], as_json: bool) -> None:
         **{each.title(): ", ".join(person[each]) for each in ("groups", "badges") if person[each]},
         "Valid from": valid_from,
         "Valid until": valid_until,
-        "Schedule": person["schedule"] or "always",
+        "Schedule": person["schedule"] or _by_group(person) or "always",
         **({"Week": person["week"]} if person["week"] else {}),
         "Doors": _doors(person),
         "Account": person["account"],

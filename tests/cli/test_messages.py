@@ -80,7 +80,7 @@ def test_what_show_prints_can_be_typed(ada):
 
 def test_a_limit_to_other_doors_does_not_read_as_a_failure(ada):
     text = ada.run("users", "set", "Ada L", "--doors", "front,lab").stdout
-    assert "only at the doors below" in text and "wrong_door" not in text
+    assert "only at other doors" in text and "wrong_door" not in text
 
 
 def test_enabling_at_a_door_says_that_the_site_still_refuses(box):

@@ -2,17 +2,29 @@ import io
 import zipfile
 from datetime import date, datetime, time
 
+import cv2
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.styles import Font
 
+from retinagate.config.loading import load_config
+from retinagate.control.enrolling import shot_of
 from retinagate.control.staff.dates import DateOrder, to_iso
 from retinagate.control.staff.reading import read_staff_list
+from retinagate.daemon.wiring import open_store
+from retinagate.door.learning import DOCUMENT, stored_lens
 from retinagate.errors import UsageError
+from retinagate.evaluation.dirt import Dirt
+from retinagate.evaluation.video import Pose, VideoCamera
+from retinagate.recognition.extraction import extract, view_of
+from retinagate.recognition.lens import Lens
+from retinagate.recognition.picture.images import read_image
+from retinagate.recognition.template import Template
 from tests.storage.helpers import enrol
 from tests.support import eyes
+from tests.support.simulated_door import retina
 
 CLEAN = "name,number,badge,group,until\nZoë Müller,007,12:34,Lab,2030-06-30\nBo Li,8,12:35,Lab,2031-02-01\n"
 
@@ -215,6 +227,33 @@ def test_an_enrolled_eye_is_not_guessed_onto_one_of_two_namesakes(office):
     assert "say which" in office.load("name,number\nAnn,1\nAnn,2\n")["problems"][0]["message"]
 
 
+def test_a_member_is_not_shown_as_free_of_limits(box):
+    box.run("groups", "set", "Lab", "--doors", "lab")
+    lines = box.run("users", "add", "Ann", "--group", "Lab", "--card-only", "--badge", "1:2").stdout
+    assert lines.count("by group") == 2 and "always" not in lines
+
+
+def test_pictures_lose_the_lens_pattern_as_they_do_with_enroll(box):
+    frames = [VideoCamera(n, dirt=Dirt("fibres", 2, 1)).frame(Pose(retina(n), 0), 0) for n in range(7)]
+    lens = Lens()
+    for frame in frames[1:]:
+        lens.learn(view_of(frame), extract(frame))
+    with open_store(load_config(box.config)) as store:
+        store.ledger.set_document(DOCUMENT, lens.pattern.to_json())
+    (folder := box.folder / "pictures" / "Ann").mkdir(parents=True)
+    cv2.imwrite(str(folder / "a.png"), frames[0])
+    (staff := box.folder / "staff.csv").write_text("name\nAnn\n")
+    box.run("users", "import", staff, "--pictures", folder.parent, "--consent")
+    with open_store(load_config(box.config)) as store:
+        (capture,) = store.people.captures(store.people.require("Ann"))
+        cleared, dirty = (
+            shot_of("", read_image(folder / "a.png"), each) for each in (stored_lens(store), None)
+        )
+    levels = Template.from_bytes(capture.template).vessels.levels
+    unlike = [(levels != each.template.vessels.levels).sum() for each in (cleared, dirty)]
+    assert unlike[0] < unlike[1] / 100
+
+
 def test_pictures_are_enrolled_and_the_rest_are_named(box):
     folders = {"007": [0, 0, eyes.blank()], "bob": [1], "3": [0], "4": [2, 3], "stray": []}
     for name, pictures in folders.items():
@@ -228,6 +267,8 @@ def test_pictures_are_enrolled_and_the_rest_are_named(box):
     result = box.json(*command, "--consent", expect=1)
     left = {each["name"]: each["why"] for each in result["left"]}
     assert (result["enrolled"], result["unclaimed"], len(result["left_out"])) == (2, ["stray"], 1)
-    assert "as 'Ann'" in left["Copy"] and "not the same eye" in left["Mixed"] and "no folder" in left["Ed"]
+    assert (
+        "as 'Ann (7)'" in left["Copy"] and "not the same eye" in left["Mixed"] and "no folder" in left["Ed"]
+    )
     assert [box.present(eye).get("user") for eye in (0, 1, 2)] == ["Ann", "Bob", None]
     assert box.enroll("5", 2, "--badge", "1:5")["name"] == "Ed" and box.answer(2) == "match"

@@ -79,6 +79,14 @@ def enroll(service: Service, caller: Caller, person_id: str, consent: bool = Fal
         people.add_captures(person_id, captures, caller.actor)
 
 
+@call()
+def lens_pattern(service: Service, caller: Caller) -> dict[str, Any] | None:
+    """For whoever prepares captures, since a picture may come from the door's own camera."""
+    from retinagate.control.borrowing import lens_of  # which loads the imaging libraries
+
+    return pattern.to_json() if (pattern := lens_of(service).pattern) else None
+
+
 def _attached(caller: Caller) -> BinaryIO:
     if len(caller.files) != 1:
         raise UsageError("Attach one file.")

@@ -51,8 +51,8 @@ class Folders:
         return [each.name for key, found in self._by_key.items() if key not in keys for each in found]
 
 
-def prepare_all(folders: Sequence[Path]) -> Iterator[Prepared]:
-    """In the order given."""
+def prepare_all(folders: Sequence[Path], lens_pattern: dict[str, Any] | None) -> Iterator[Prepared]:
+    """In the order given. `lens_pattern` is the result of the call `staff.lens_pattern`."""
     from retinagate.recognition.runtime import warm_up  # a list without pictures loads no imaging library
 
     cores = max(1, min(len(os.sched_getaffinity(0)), len(folders)))
@@ -60,7 +60,7 @@ def prepare_all(folders: Sequence[Path]) -> Iterator[Prepared]:
     running: deque[Future[Prepared]] = deque()
     try:
         for folder in folders:
-            running.append(pool.submit(prepare, folder))
+            running.append(pool.submit(prepare, folder, lens_pattern))
             if len(running) > _AHEAD * cores:
                 yield running.popleft().result()
         while running:
@@ -69,9 +69,10 @@ def prepare_all(folders: Sequence[Path]) -> Iterator[Prepared]:
         pool.shutdown(cancel_futures=True)
 
 
-def prepare(folder: Path) -> Prepared:
+def prepare(folder: Path, lens_pattern: dict[str, Any] | None) -> Prepared:
     from retinagate.control.enrolling import dated, shot_of
     from retinagate.door.matcher import same_eye
+    from retinagate.recognition.lens import Lens, LensPattern
     from retinagate.recognition.picture.images import read_image
 
     try:
@@ -81,9 +82,10 @@ def prepare(folder: Path) -> Prepared:
     if not 1 <= len(files) <= MAX_CAPTURES:
         return Prepared(refusal=f"their folder has {len(files)} pictures, and must have 1 to {MAX_CAPTURES}")
     shots, left_out = {}, []
+    lens = Lens(LensPattern.from_json(lens_pattern) if lens_pattern else None)
     for file in files:
         try:
-            shot = shot_of(file.name, read_image(file))
+            shot = shot_of(file.name, read_image(file), lens)
             shots[shot.picture] = shot  # the same picture twice is one capture
         except UnusableImage as refusal:
             left_out.append(f"{file.name}: {refusal.reason}")
