@@ -51,6 +51,10 @@ def furnish(door, visitors):
 def tour(page, door, staff):
     """Yields the name of each scene while it is shown."""
     yield "overview"
+    page.emulate_media(color_scheme="dark")
+    page.get_by_role("button", name="Lock down").click()
+    yield "dark"
+    page.emulate_media(color_scheme="light")
     person = f"/people/{door.call('users.find', name='1002')['id']}"
     for name, path in {
         "people": "/people",
@@ -68,6 +72,9 @@ def tour(page, door, staff):
     page.goto("/screen")
     page.get_by_text("Look into the camera").wait_for()
     yield "screen"
+    door.call("door.open_once")
+    page.get_by_text("Opened by an operator").wait_for()
+    yield "screen-granted"
     page.goto("/import")
     page.get_by_label("The list").set_input_files(staff)
     page.get_by_text("To add").wait_for()

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from retinagate.access.audit import Event, Kind
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service
 from retinagate.door.display import LENT, State
@@ -67,6 +68,8 @@ def camera_session(
     with borrow_camera(service, caller, timeout, interrupt, notice) as camera:
         if problem := camera.health().problem:
             raise RetinagateError(problem)
+        if report:  # which shows the caller whoever looks in, even if nothing comes of it
+            service.store.record(Event(Kind.CAPTURED, actor=caller.actor, detail="live view"))
         lights = service.devices.lights if service.devices else None
         audience = Audience(caller.say, check_wanted, report)
         yield CameraSession(camera, lens_of(service), lights, deadline, is_live, audience)

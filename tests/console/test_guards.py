@@ -66,9 +66,12 @@ def test_a_browser_that_leaves_frees_a_camera_that_sends_nothing(served, admin):
     def is_lent():
         return "in use" in served.call("door.screen")["notices"][0]["message"]
 
+    wait_until(lambda: not is_lent(), "the door to have the camera")
+    viewings = len(served.records(kind="captured"))
     with admin.opened("POST", "/enrol", "name=Leaver&consent=on"):
         wait_until(is_lent, "the enrolment to have the camera")
     wait_until(lambda: not is_lent(), "the door to have it back")
+    assert len(served.records(kind="captured")) == viewings + 1
 
 
 def test_uploads_have_limits(served, admin):

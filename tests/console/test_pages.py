@@ -77,6 +77,13 @@ def test_both_eyes_are_enrolled_from_pictures(served, page):
     assert (person["consent_by"], person["badges"]) == ("operator admin", ["1:7"])
     assert served.answer(2) == served.answer(3) == "match"
     page.get_by_role("link", name="Open their page").click()
+    page.get_by_role("link", name="Enrol again").last.click()
+    page.get_by_label("They agree").check()
+    press(page, "Continue")
+    pictures.set_input_files(served.picture(2))
+    shows(page, "other eye, not eye 2")
+    pictures.set_input_files(served.picture(3))
+    page.get_by_role("link", name="Open their page").click()
     confirm(page, "Erase eye")
     shows(page, "The eye was erased")
     assert (served.answer(2), served.answer(3)) == ("no_match", "match")

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from retinagate.access.audit import Event, Kind
 from retinagate.control.borrowing import Seconds, as_events, camera_session, lens_of
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
@@ -14,7 +13,6 @@ def live(service: Service, caller: Caller, seconds: Seconds = 60) -> None:
     """Says `view` events until the time is up or the caller hangs up. Meanwhile the door decides nothing."""
     caller, report = as_events(caller)
     with camera_session(service, caller, seconds, report=report, interrupt=True) as session:
-        service.store.record(Event(Kind.CAPTURED, actor=caller.actor, detail="live view"))
         for _ in session.sights():
             pass
 
