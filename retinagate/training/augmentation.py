@@ -26,9 +26,9 @@ class Fundus:
     red: Array
     field: Array
 
-    def grey(self, rng: Generator) -> Array:
+    def grey(self, rng: Generator, blended: float = 0.3) -> Array:
         """Green or, as a grey or infrared camera sees it, a blend with red, in which vessels are fainter."""
-        red = rng.uniform(0.2, 0.6) * (rng.random() < 0.3)
+        red = rng.uniform(0.2, 0.6) * (rng.random() < blended)
         return cv2.addWeighted(self.green, 1 - red, self.red, red, 0, dtype=cv2.CV_32F)
 
 

@@ -22,6 +22,7 @@ from retinagate.recognition.template import Template
 from retinagate.recognition.vessels import vessel_map
 from retinagate.training.augmentation import SIDE, cloud, load_fundus, posed, record, shade
 from retinagate.training.classical import classical_map
+from retinagate.training.foreign_dirt import foreign_dirt
 from retinagate.training.random_dirt import RandomDirt, fibrous_dirt, log_uniform, random_dirt
 
 VISITORS, FIRST_VISITORS = 7, 2
@@ -42,6 +43,7 @@ class SimulatedCamera:
     drift: float  # share of the frame by which the dirt moves between pictures
     clean_at_enrolment: bool
     classical: bool  # its enrolments are templates of version 0.1
+    poor_probes: float = POOR_PROBES  # share of the probes that are like a grey video camera's
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,15 @@ def random_camera(rng: Generator) -> SimulatedCamera:
 def made_fibrous(camera: SimulatedCamera, rng: Generator) -> SimulatedCamera:
     """The worst case: dirt like vessels, in front of eyes that show few of their own."""
     return replace(camera, dirt=fibrous_dirt(rng), contrast=log_uniform(rng, 0.08, 0.5))
+
+
+def made_foreign(camera: SimulatedCamera, rng: Generator) -> SimulatedCamera:
+    return replace(camera, dirt=foreign_dirt(rng), contrast=log_uniform(rng, 0.1, 0.8))
+
+
+def made_clean(camera: SimulatedCamera, rng: Generator) -> SimulatedCamera:
+    """Nothing excuses a miss here, though the enrolment is often an old one and the probe a poor one."""
+    return replace(camera, dirt=None, contrast=1, classical=rng.random() < 0.4, poor_probes=0.5)
 
 
 def ghost_of(path: Path, rng: Generator) -> RandomDirt:
@@ -129,13 +140,14 @@ def _capture(
     tilt = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 100 * unrest), 1 + unrest)[:, :2]
     pose = np.column_stack([camera.turn @ tilt, rng.normal(0, unrest, 2)])
     field = posed(fundus.field, pose, SIDE)
-    clean = picture = posed(fundus.grey(rng), pose, SIDE) * field
+    poor = not enrolling and rng.random() < camera.poor_probes
+    clean = picture = posed(fundus.grey(rng, 0.9) if poor else fundus.grey(rng), pose, SIDE) * field
     contrast = camera.contrast ** rng.uniform(0.7, 1.3)
     sigma, noise = (
         log_uniform(rng, 0.4, 2.2) * (rng.random() < 0.35),
         log_uniform(rng, 0.4, 3) * (rng.random() < 0.5),
     )
-    if not enrolling and rng.random() < POOR_PROBES:  # as from a video camera
+    if poor:
         contrast, sigma, noise = contrast * rng.uniform(0.4, 0.9), rng.uniform(1, 2), rng.uniform(1.5, 4)
     picture = cloud(picture, field, contrast, sigma) * field
     if rng.random() < SHADED:

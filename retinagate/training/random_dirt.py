@@ -78,7 +78,7 @@ def strands(rng: Generator, length: float | None = None) -> Array:
         points = (path.view(float).reshape(-1, 2) * 16).astype(np.int32)
         thickness = max(1, round(width * rng.uniform(0.5, 1.3)))
         cv2.polylines(canvas, [points], False, (rng.uniform(110, 255),), thickness, cv2.LINE_AA, 4)
-    return _softened(canvas, log_uniform(rng, 0.4, 2), log_uniform(rng, 0.05, 0.9))
+    return softened(canvas, log_uniform(rng, 0.4, 2), log_uniform(rng, 0.05, 0.9))
 
 
 def _specks(rng: Generator) -> Array:
@@ -87,7 +87,7 @@ def _specks(rng: Generator) -> Array:
     for x, y in rng.integers(0, SIDE, (int(log_uniform(rng, 60, 2000) / size), 2)).tolist():
         axes = (1 + size * rng.uniform(0.2, 1) * rng.uniform(0.6, 1.4, 2)).astype(int).tolist()
         cv2.ellipse(canvas, (x, y), axes, rng.uniform(0, 180), 0, 360, (rng.uniform(80, 255),), cv2.FILLED)
-    return _softened(canvas, log_uniform(rng, 0.5, 3), log_uniform(rng, 0.1, 0.9))
+    return softened(canvas, log_uniform(rng, 0.5, 3), log_uniform(rng, 0.1, 0.9))
 
 
 def film(rng: Generator) -> Array:
@@ -105,7 +105,7 @@ def _rings(rng: Generator) -> Array:
     thickness = int(log_uniform(rng, 1, 2 + radius / 7))
     for x, y in rng.normal(SIDE / 2, 1500 / radius, (1 + int(rng.uniform(0, 300) / radius), 2)).tolist():
         cv2.circle(canvas, (int(x), int(y)), int(radius * rng.uniform(0.5, 1)), (255,), thickness)
-    return _softened(canvas, log_uniform(rng, 0.5, 4), log_uniform(rng, 0.1, 0.9))
+    return softened(canvas, log_uniform(rng, 0.5, 4), log_uniform(rng, 0.1, 0.9))
 
 
 def text(rng: Generator) -> Array:
@@ -115,8 +115,9 @@ def text(rng: Generator) -> Array:
         words = rng.integers(33, 123, 30, np.uint8).tobytes().decode()
         place = left, (top + int(42 * scale * line)) % SIDE
         cv2.putText(canvas, words, place, font, scale, (255,), weight, cv2.LINE_AA)
-    return _softened(canvas, log_uniform(rng, 0.4, 1.5), rng.uniform(0.2, 1))
+    return softened(canvas, log_uniform(rng, 0.4, 1.5), rng.uniform(0.2, 1))
 
 
-def _softened(canvas: Array, sigma: float, opacity: float) -> Array:
-    return blur(canvas * np.float32(opacity / 255), sigma)
+def softened(canvas: Array, sigma: float, opacity: float) -> Array:
+    """`canvas` runs from 0 to 255."""
+    return blur(canvas.astype(np.float32) * np.float32(opacity / 255), sigma)

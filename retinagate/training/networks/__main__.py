@@ -13,7 +13,7 @@ import torch
 
 from retinagate.evaluation.dataset import CaptureFile, by_eye, find_captures, is_held_out
 from retinagate.evaluation.workers import Workers
-from retinagate.recognition.model import PAIR_CHECK, VESSEL_NETWORK
+from retinagate.recognition.model import PAIR_CHECK, VESSEL_NETWORK, Networks
 from retinagate.recognition.network import Network
 from retinagate.recognition.runtime import use_one_thread
 from retinagate.training.cameras import choose_visitors
@@ -24,7 +24,7 @@ from retinagate.training.networks.targets import targets_of_eye
 from retinagate.training.networks.vessel_training import train_vessel_network
 
 VESSEL_STEPS = 30_000
-CAMERAS, PAIR_STEPS = 4000, 14_000
+CAMERAS, PAIR_STEPS = 8000, 14_000
 
 
 def vessel_network(eyes: Sequence[Sequence[CaptureFile]], effort: float) -> Network:
@@ -36,12 +36,14 @@ def vessel_network(eyes: Sequence[Sequence[CaptureFile]], effort: float) -> Netw
     return train_vessel_network([one for targets in found for one in targets], int(effort * VESSEL_STEPS))
 
 
-def pair_check(eyes: Sequence[Sequence[CaptureFile]], vessels: Network, effort: float) -> Network:
-    cameras = list(enumerate(choose_visitors(eyes, int(effort * CAMERAS), seed=0)))
+def pair_check(
+    eyes: Sequence[Sequence[CaptureFile]], vessels: Network, effort: float, start: Network | None
+) -> Network:
+    first = CAMERAS if start else 0  # a network that goes on learning gets cameras that it has not met
+    cameras = list(enumerate(choose_visitors(eyes, int(effort * CAMERAS), seed=first), first))
     with Workers() as workers:
-        kinds = (partial(pairs_of_camera, vessels, fibrous) for fibrous in (False, True))
-        found = [pairs for kind in kinds for pairs in workers.map("Simulating", kind, cameras)]
-    return train_pair_check([pair for pairs in found for pair in pairs], int(effort * PAIR_STEPS))
+        found = workers.map("Simulating", partial(pairs_of_camera, vessels), cameras)
+    return train_pair_check([pair for pairs in found for pair in pairs], int(effort * PAIR_STEPS), start)
 
 
 def main() -> None:
@@ -49,6 +51,9 @@ def main() -> None:
     parser.add_argument("captures", type=Path)
     parser.add_argument("model", type=Path)
     parser.add_argument("--effort", type=float, default=1, help="a share of the usual steps, for a trial")
+    parser.add_argument(
+        "--start", type=Path, help="keep this model's vessel network, and train its pair check on"
+    )
     arguments = parser.parse_args()
     use_one_thread()
     torch.set_num_threads(1)
@@ -56,8 +61,9 @@ def main() -> None:
     captures = find_captures(arguments.captures)
     eyes = by_eye([capture for capture in captures if not is_held_out(capture)])
     arguments.model.mkdir(parents=True, exist_ok=True)
-    vessels = with_retina_check(vessel_network(eyes, arguments.effort), UNFITTED)
-    check = pair_check(eyes, vessels, arguments.effort)
+    start = arguments.start and Networks.read(arguments.start)
+    vessels = with_retina_check(start.vessels if start else vessel_network(eyes, arguments.effort), UNFITTED)
+    check = pair_check(eyes, vessels, arguments.effort, start and start.pair_check)
     with Workers() as workers:
         vessels = fit_retina_check(vessels, [one.path for one in captures if is_held_out(one)], workers)
     for name, network in (VESSEL_NETWORK, vessels), (PAIR_CHECK, check):

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -16,24 +17,27 @@ OPSET = 17  # the oldest supported onnxruntime loads it
 MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.006, 0.002, 0.02
 WARM_UP = 100  # steps
 REPORTS = 40
+BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # where it is emulated, it is ten times slower
 
 Loss = Callable[..., dict[str, Tensor]]  # from the outputs and the rest of a batch to the terms, by name
 
 
-def fit(net: nn.Module, batches: Iterable[Sequence[Tensor]], steps: int, loss: Loss) -> None:
-    """The first tensor of a batch is the input."""
+def fit(net: nn.Module, batches: Iterable[Sequence[Tensor]], steps: int, loss: Loss, pace: float = 1) -> None:
+    """The first tensor of a batch is the input. `pace` scales the learning rates."""
     kernels = {layer.weight for layer in net.modules() if isinstance(layer, Convolution)}
     optimisers = (
         torch.optim.Muon([one for one in net.parameters() if one in kernels], MUON_RATE, WEIGHT_DECAY),
         torch.optim.AdamW([one for one in net.parameters() if one not in kernels], ADAM_RATE, weight_decay=0),
     )
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(one, lambda step: min((step + 1) / WARM_UP, 1 - step / steps))
+        torch.optim.lr_scheduler.LambdaLR(
+            one, lambda step: pace * min((step + 1) / WARM_UP, 1 - step / steps)
+        )
         for one in optimisers
     ]
     recent = []
     for step, (planes, *rest) in zip(range(1, steps + 1), batches, strict=False):
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=BFLOAT16):
             outputs = net(planes.contiguous(memory_format=torch.channels_last))
         terms = loss(outputs, *rest)
         torch.stack(list(terms.values())).sum().backward()
@@ -47,6 +51,17 @@ def fit(net: nn.Module, batches: Iterable[Sequence[Tensor]], steps: int, loss: L
             means = (f"{name} {mean:.4f}" for name, mean in zip(terms, np.mean(recent, 0), strict=True))
             print(f"Step {step} of {steps}:", ", ".join(means), flush=True)
             recent.clear()
+
+
+def adopt(net: nn.Module, network: Network) -> None:
+    """Takes the weights back from an export. The net must use its layers in the order of their making."""
+    graph = onnx.load_from_string(network.onnx).graph
+    stored = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in graph.initializer}
+    found = [
+        stored[name] for node in graph.node if node.op_type in ("Conv", "Gemm") for name in node.input[1:]
+    ]
+    for weights, values in zip(net.parameters(), found, strict=True):
+        weights.data.copy_(values.permute(0, 2, 3, 1).flatten(1) if values.ndim == 4 else values)
 
 
 def export(net: nn.Module, sample: Tensor) -> Network:

@@ -6,6 +6,7 @@ that it does not know, so a third of its lessons have dirt drawn straight into b
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,20 +16,28 @@ from retinagate.recognition.matching.movement import as_movement, measure_moveme
 from retinagate.recognition.matching.overlay import LEAST_OVERLAP
 from retinagate.recognition.matching.pair_check import pair_planes
 from retinagate.recognition.network import Network
-from retinagate.recognition.picture.filters import blur, enlarge, shrink
 from retinagate.recognition.picture.images import Array
-from retinagate.recognition.vessels.vessel_map import SIDE, TOP_LEVEL
-from retinagate.training.cameras import Eyes, ghost_of, made_fibrous, pairs_at, random_camera
-from retinagate.training.random_dirt import log_uniform, random_dirt
+from retinagate.recognition.vessels.vessel_map import SIDE
+from retinagate.training.cameras import (
+    Eyes,
+    ghost_of,
+    made_clean,
+    made_fibrous,
+    made_foreign,
+    pairs_at,
+    random_camera,
+)
+from retinagate.training.networks.leaks import BACKGROUND, Leak, patches, random_leak, with_leak
+from retinagate.training.random_dirt import log_uniform
 
-GHOSTS = 0.05  # share of the cameras
+SPECIAL_CAMERAS = None, made_fibrous, made_foreign, made_clean  # in turn
+GHOSTS = 0.05  # share of the ordinary cameras
 PLAIN_GHOST = 0.5  # correlation; above it the ghost hides both eyes, and nothing could tell it from one
 LEAKS = 3000  # patterns
-GENUINE, IMPOSTOR, LEAKY_GENUINE = 0.36, 0.34, 0.08  # shares of the lessons; the rest are leaky impostors
+GENUINE, IMPOSTOR, LEAKY_GENUINE = 0.36, 0.28, 0.07  # shares of the lessons; the rest are leaky impostors
 LEAKED_GHOSTS = 0.1  # share of the leaks that are another eye's vessels
 CUT = 0.15  # share of the lessons that lose part of their overlap, as to a shadow
-LEAK_DRIFT = 0.1, 50.0  # px between the two pictures
-BACKGROUND = 2.0  # the level of a map between its vessels
+LEAK_DRIFT, FOREIGN_DRIFT = (0.1, 50.0), (1.0, 150.0)  # px between the two pictures
 
 
 @dataclass(frozen=True)
@@ -36,14 +45,22 @@ class AlignedPair:
     planes: Array  # float16: both maps, and their overlap
     movement: float
     genuine: bool
+    clean: bool  # from a camera with no dirt, whose visitors' eyes are as they were photographed
 
 
-def pairs_of_camera(network: Network, fibrous: bool, task: tuple[int, Eyes]) -> list[AlignedPair]:
+class Lesson(NamedTuple):
+    planes: Array
+    genuine: bool
+    plain: bool  # a genuine pair with no dirt, of which the network should be sure
+
+
+def pairs_of_camera(network: Network, task: tuple[int, Eyes]) -> list[AlignedPair]:
     seed, visitors = task
-    rng = np.random.default_rng([seed, 3 if fibrous else 1])
-    camera, haunted = random_camera(rng), rng.random() < GHOSTS and not fibrous
-    if fibrous:
-        camera = made_fibrous(camera, rng)
+    rng = np.random.default_rng([seed, 1])
+    camera, special = random_camera(rng), SPECIAL_CAMERAS[seed % len(SPECIAL_CAMERAS)]
+    haunted = not special and rng.random() < GHOSTS
+    if special:
+        camera = special(camera, rng)
     elif haunted:
         camera = replace(camera, dirt=ghost_of(visitors[0][0].path, rng), contrast=1, drift=camera.drift / 4)
         visitors = visitors[1:]
@@ -52,6 +69,7 @@ def pairs_of_camera(network: Network, fibrous: bool, task: tuple[int, Eyes]) -> 
             np.array([one.a.filled, one.lay(one.b.filled), one.overlap], np.float16),
             measure_movement(one, pair.enrolled.placement, pair.probe.placement),
             pair.genuine,
+            camera.dirt is None and camera.contrast == 1,
         )
         for pair in pairs_at(camera, visitors, network, rng)
         for one in pair.overlays
@@ -59,15 +77,19 @@ def pairs_of_camera(network: Network, fibrous: bool, task: tuple[int, Eyes]) -> 
     ]
 
 
-def lessons(pairs: Sequence[AlignedPair], rng: Generator) -> Iterator[tuple[Array, bool]]:
-    """The network's input and its answer, without end."""
+def lessons(pairs: Sequence[AlignedPair], rng: Generator) -> Iterator[Lesson]:
+    """Without end."""
     genuine, impostors = ([one for one in pairs if one.genuine is kind] for kind in (True, False))
     # Neighbours in this list are about as faint as each other, as strangers behind one dirt are.
     whole = sorted((one.planes for one in genuine if one.planes[2].mean(dtype=float) > 0.45), key=_contrast)
-    leaks = [_leak(rng) for _ in range(min(LEAKS, len(pairs)))]
+    leaks = [random_leak(rng) for _ in range(min(LEAKS, len(pairs)))]
     shares = GENUINE, IMPOSTOR, LEAKY_GENUINE, 1 - GENUINE - IMPOSTOR - LEAKY_GENUINE
     while True:
         kind, is_ghost = rng.choice(4, p=shares), rng.random() < LEAKED_GHOSTS
+        leak = (
+            Leak((_any(whole, rng)[0] - BACKGROUND).clip(0)) if is_ghost else leaks[rng.integers(len(leaks))]
+        )
+        faded = 0.0
         if kind < 3:
             among = impostors if kind == 1 else genuine
             pair = among[int(rng.integers(len(among)))]
@@ -76,14 +98,16 @@ def lessons(pairs: Sequence[AlignedPair], rng: Generator) -> Iterator[tuple[Arra
             at = int(len(whole) * (rng.uniform(0.6, 1) if is_ghost else rng.random() ** 2))
             near = whole[max(0, at - len(whole) // 8) : at + len(whole) // 8 + 1]
             (a, _, one), (_, b, other) = _any(near, rng), _any(near, rng)
-            overlap, movement = one * other, as_movement(log_uniform(rng, *LEAK_DRIFT))
+            drift = log_uniform(rng, *(FOREIGN_DRIFT if leak.foreign else LEAK_DRIFT))
+            overlap, movement = _cut(one * other, drift * leak.foreign, rng), as_movement(drift)
+            faded = leak.foreign * rng.uniform(0, 0.9)
         if kind >= 2:
-            leak = (_any(whole, rng)[0] - BACKGROUND).clip(0) if is_ghost else _any(leaks, rng)
-            leak = leak * _patches(rng, rng.uniform(0, 0.7))
-            a, b = (_with_leak(one, leak, rng) for one in (a, b))
+            levels = _any([leak.levels], rng) * patches(rng, rng.uniform(0, 0.7))
+            a, b = (with_leak(one, levels, faded, rng) for one in (a, b))
         if rng.random() < CUT:
-            overlap = _cut(overlap, rng)
-        yield pair_planes(*((a, b) if rng.random() < 0.5 else (b, a)), overlap, movement), kind in (0, 2)
+            overlap = _cut(overlap, SIDE * rng.uniform(0.1, 0.5), rng)
+        planes = pair_planes(*((a, b) if rng.random() < 0.5 else (b, a)), overlap, movement)
+        yield Lesson(planes, kind in (0, 2), kind == 0 and pair.clean)
 
 
 def _any(choices: Sequence[Array], rng: Generator) -> Array:
@@ -92,36 +116,14 @@ def _any(choices: Sequence[Array], rng: Generator) -> Array:
     return np.ascontiguousarray(np.rot90(chosen, int(rng.integers(4)), (-2, -1)), np.float32)
 
 
-def _cut(overlap: Array, rng: Generator) -> Array:
-    """Cuts off up to half the field's width, unless too little would be left."""
-    centre = SIDE / 2 * (1 + 1j + rng.uniform(0.2, 1) * np.exp(1j * rng.uniform(0, 7)))
+def _cut(overlap: Array, pixels: float, rng: Generator) -> Array:
+    """Cuts that much off the field's width, unless too little would be left."""
+    centre = SIDE / 2 * (1 + 1j) + pixels * np.exp(1j * rng.uniform(0, 7))
     field = cv2.circle(
         np.zeros_like(overlap), (int(centre.real), int(centre.imag)), SIDE // 2, (1,), cv2.FILLED
     )
-    return np.asarray(cut if (cut := overlap * field).mean() > 2 * LEAST_OVERLAP else overlap)
+    return np.asarray(cut if (cut := overlap * field).mean() > 1.2 * LEAST_OVERLAP else overlap)
 
 
 def _contrast(planes: Array) -> float:
     return float(planes[0][planes[2] > 0].std(dtype=float))
-
-
-def _leak(rng: Generator) -> Array:
-    """Levels above the background, where the vessel network would take some dirt for vessels."""
-    dirt = random_dirt(rng)
-    cover = shrink(dirt.shade + dirt.glow, SIDE)
-    lines = blur((cover - blur(cover, 2)).clip(0) ** rng.uniform(0.6, 1), rng.uniform(0.4, 0.8))
-    return np.asarray(lines / (np.quantile(lines, 0.995) + 1e-3) * log_uniform(rng, 2.5, 11), np.float16)
-
-
-def _patches(rng: Generator, spread: float) -> Array:
-    knots = int(rng.integers(4, 24))
-    return enlarge((1 + spread * rng.standard_normal((knots, knots), np.float32)).clip(0, 1.3), SIDE)
-
-
-def _with_leak(levels: Array, leak: Array, rng: Generator) -> Array:
-    """The dirt shows a little differently in each picture, and hides what lies next to it."""
-    leak = leak * _patches(rng, log_uniform(rng, 0.03, 0.4))
-    hidden = (blur(leak, 2) * np.float32(rng.uniform(0, 0.4))).clip(0, 0.9)
-    levels = levels + (BACKGROUND - 0.5 - levels) * hidden
-    leaked = cv2.max(levels, cv2.min(levels, np.full_like(levels, BACKGROUND)) + leak)
-    return np.asarray(np.minimum(leaked, TOP_LEVEL), np.float32)
