@@ -19,8 +19,8 @@ DRIFT = 0.04  # of moving dirt, so that two pictures differ by up to 8 % of the 
 class DirtKind(NamedTuple):
     draw: Callable[[Array, int, np.random.Generator], None]
     # The networks learn from dirt much like the "trained" kinds. The LDA also sees the "held out" ones.
-    # The "unseen" ones are for final figures only: nothing may be trained or tuned on them.
-    use: Literal["trained", "held out", "unseen"]
+    # The "validation" ones are only for choices in the design, and the "unseen" ones only for final figures.
+    use: Literal["trained", "held out", "validation", "unseen"]
     bright: bool = False
 
 
@@ -44,12 +44,15 @@ KINDS = {
     "tide marks": DirtKind(patterns.tide_marks, "unseen"),
     "lint": DirtKind(patterns.lint, "unseen"),
     "frost": DirtKind(patterns.frost, "unseen", bright=True),
-    "gauze": DirtKind(patterns.gauze, "held out"),
-    "sensor stripes": DirtKind(patterns.sensor_stripes, "held out"),
-    "honeycomb": DirtKind(patterns.honeycomb, "unseen"),
+    "gauze": DirtKind(patterns.gauze, "trained"),
+    "sensor stripes": DirtKind(patterns.sensor_stripes, "trained"),
+    "honeycomb": DirtKind(patterns.honeycomb, "validation"),
     "cobweb": DirtKind(patterns.cobweb, "unseen"),
     "scribbles": DirtKind(patterns.scribbles, "unseen"),
+    "leaf skeleton": DirtKind(patterns.leaf_skeleton, "unseen"),
+    "drips": DirtKind(patterns.drips, "unseen"),
 }
+FITTED_KINDS = [name for name, kind in KINDS.items() if kind.use in ("trained", "held out")]
 
 
 @dataclass(frozen=True)

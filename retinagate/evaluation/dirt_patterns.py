@@ -200,6 +200,27 @@ def scribbles(pattern: Array, level: int, rng: Generator) -> None:
     _soften(pattern, rng)
 
 
+def leaf_skeleton(pattern: Array, level: int, rng: Generator) -> None:
+    """Dead leaves on the cover: a midrib, with curved veins that branch off to both sides."""
+    along = np.linspace(0, 1, 24)
+    for stalk in _places(rng, (1, 2, 4)[level], 0.15):
+        heading, cover = np.exp(1j * rng.uniform(0, 7)), rng.uniform(40, 100)
+        midrib = stalk + heading * rng.uniform(300, 600) * (along + 1j * rng.normal(0, 0.2) * along**2)
+        _stroke(pattern, midrib, cover, 6)
+        for at in range(2, 22, 2):
+            side = 1j * (-1) ** (at // 2) * np.sin(rng.uniform(1, 2) * along)
+            _stroke(pattern, midrib[at] + heading * (190 - 6 * at) * (along**2 + side), 0.8 * cover, 3)
+    _soften(pattern, rng)
+
+
+def drips(pattern: Array, level: int, rng: Generator) -> None:
+    """The wandering trails of drops that ran down the cover and dried."""
+    for start in _places(rng, (3, 8, 20)[level], 0.05):
+        trail = start - 300j + np.cumsum(12j + 3 * np.convolve(rng.normal(0, 1, 65), np.ones(6), "valid"))
+        _stroke(pattern, trail[: rng.integers(25, 60)], rng.uniform(25, 80), rng.integers(3, 9))
+    _soften(pattern, rng)
+
+
 _PLANE = np.asarray(np.arange(SIDE) + 1j * np.arange(SIDE)[:, None], np.complex64)
 
 

@@ -56,10 +56,15 @@ def cloud(picture: Array, field: Array, contrast: float, sigma: float) -> Array:
     return blur(picture, sigma) if sigma > 0.3 else picture
 
 
+def random_pupil(field: Array, rng: Generator) -> Array:
+    """The distance inside the edge of its shadow."""
+    pupil = rng.choice([-1, 1]) * log_uniform(rng, 0.8, 10)
+    return pupil_light(field, rng.uniform(0.3, 0.9), rng.uniform(0, 7), pupil)
+
+
 def shade(picture: Array, field: Array, rng: Generator) -> tuple[Array, Array]:
     """The picture under a pupil's shadow, and the field that is left."""
-    pupil = rng.choice([-1, 1]) * log_uniform(rng, 0.8, 10)
-    inside = pupil_light(shrink(field, 48), rng.uniform(0.3, 0.9), rng.uniform(0, 7), pupil)
+    inside = random_pupil(shrink(field, 48), rng)
     darkest = rng.uniform(0, 0.35) * (rng.random() < 0.5)
     light = (enlarge(inside, len(field)) / log_uniform(rng, 0.01, 0.6) + 0.5).clip(darkest, 1)
     return np.asarray(picture * light, np.float32), field & (light > SHADOW)

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from retinagate.evaluation.dataset import CaptureFile, by_eye, genuine_pairs, impostor_pairs
-from retinagate.evaluation.dirt import DRIFT, KINDS, Dirt
+from retinagate.evaluation.dirt import DRIFT, FITTED_KINDS, Dirt
 from retinagate.evaluation.workers import Extracted, Workers, extract_file
 from retinagate.recognition.comparison import overlays
 from retinagate.recognition.matching.features import FEATURES, measure_features
@@ -18,7 +18,7 @@ from retinagate.recognition.model import Networks
 from retinagate.recognition.network import Network
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
-from retinagate.training.cameras import Eyes, choose_visitors, pairs_at, random_camera
+from retinagate.training.cameras import Eyes, choose_visitors, made_foreign, pairs_at, random_camera
 
 IMPOSTORS = 15  # pairs to each capture as taken
 CAMERAS_PER_PATTERN = 3
@@ -53,8 +53,9 @@ def gather(
         rows += [(row, n < len(genuine)) for n, row in enumerate(found) if row is not None]
     as_taken = len(rows)
 
-    cameras = list(enumerate(choose_visitors(by_eye(list(usable)), CAMERAS_PER_PATTERN * patterns, seed=1)))
-    rows += itertools.chain(*workers.map("Simulating", partial(_at_camera, networks), cameras))
+    for foreign, count in (False, CAMERAS_PER_PATTERN * patterns), (True, patterns):
+        cameras = list(enumerate(choose_visitors(by_eye(list(usable)), count, seed=1 + foreign)))
+        rows += itertools.chain(*workers.map("Simulating", partial(_at_camera, networks, foreign), cameras))
     by_clarity = sorted(usable, key=lambda capture: Template.from_bytes(usable[capture]).clarity)
     faintest = by_clarity[: max(PICTURES, int(FAINTEST * len(usable)))]
     tasks = list(itertools.islice(_heavy_dirt(sets, faintest), patterns))
@@ -67,10 +68,11 @@ def both_alignments(pair_check: Network, a: Template, b: Template) -> Array:
     return _two_rows(pair_check, a, b, overlays(a, b))
 
 
-def _at_camera(networks: Networks, task: tuple[int, Eyes]) -> list[Row]:
+def _at_camera(networks: Networks, foreign: bool, task: tuple[int, Eyes]) -> list[Row]:
     seed, visitors = task
     rng = np.random.default_rng([seed, 2])  # other dirt than the pair check learned from
-    pairs = pairs_at(random_camera(rng), visitors, networks.vessels, rng)
+    camera = random_camera(rng)
+    pairs = pairs_at(made_foreign(camera, rng) if foreign else camera, visitors, networks.vessels, rng)
     return [
         (_two_rows(networks.pair_check, one.enrolled, one.probe, one.overlays), one.genuine) for one in pairs
     ]
@@ -80,9 +82,7 @@ def _heavy_dirt(
     sets: Sequence[list[CaptureFile]], faintest: list[CaptureFile]
 ) -> Iterator[tuple[Dirt, list[CaptureFile]]]:
     rng = random.Random(0)
-    for seed, kind in enumerate(
-        itertools.cycle(name for name, kind in KINDS.items() if kind.use != "unseen")
-    ):
+    for seed, kind in enumerate(itertools.cycle(FITTED_KINDS)):
         among = faintest if rng.random() < FAINT_PATTERNS else rng.choice(sets)
         yield Dirt(kind, 2, seed, rng.choice([0, DRIFT])), rng.sample(among, min(PICTURES, len(among)))
 

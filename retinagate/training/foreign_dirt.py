@@ -23,14 +23,16 @@ def foreign_dirt(rng: Generator) -> RandomDirt:
 
 
 def _rulings(rng: Generator) -> Array:
-    """Up to three families of evenly spaced lines, straight or wavy."""
+    """Up to three families of evenly spaced lines, straight or wavy, whole or dashed."""
     plane, families = _slack_plane(rng), int(rng.choice([1, 2, 3], p=[0.3, 0.55, 0.15]))
     pitch, width, wave = log_uniform(rng, 16, 120), log_uniform(rng, 1.2, 4.5), rng.random() < 0.3
     lined = np.zeros((SIDE, SIDE), bool)
     for family in range(families):
         turned = plane * np.complex64(np.exp(1j * (np.pi * family / families + rng.normal(0, 0.12))))
         across = turned.real + wave * rng.uniform(2, 16) * np.sin(turned.imag / rng.uniform(8, 40))
-        lined |= across % (pitch * rng.uniform(0.8, 1.25)) < width
+        line, offset = np.divmod(across, pitch * rng.uniform(0.8, 1.25))
+        along = turned.imag / (pitch * rng.uniform(1, 4)) + line * rng.random()
+        lined |= (offset < width) & (along % 1 < rng.uniform(0.3, 1.7))
     return lined * np.uint8(255)
 
 

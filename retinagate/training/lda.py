@@ -27,19 +27,24 @@ from retinagate.recognition.model import (
 )
 from retinagate.recognition.network import Network
 from retinagate.recognition.picture.images import Array
+from retinagate.recognition.rates import threshold
 from retinagate.recognition.search.quantiser import Quantiser
 from retinagate.training.examples import Examples, gather
 from retinagate.training.quantiser import fit_quantiser
 
 MIN_PEOPLE, MIN_GENUINE = 10, 20
 PATTERNS_PER_PERSON, MOST_PATTERNS = 2, 560  # of heavy dirt
-WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.025  # shares that the LDA learns from: the boundary lies there
+WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.1  # shares that the LDA learns from: the boundary lies there
 SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
 TAIL, MIN_TAIL = 0.002, 30  # share of the impostors that the tail is fitted to, and the fewest
 ONNX_TOLERANCE = 1e-3
 TOO_FEW = "Too few captures are usable, or show the eye of their folder. Run `evaluate` on them."
+OVERLAPPING = (
+    "The model would miss most genuine pairs, because strangers score as high. No model was written. "
+    "Run `evaluate` on the captures, and look for an eye that is filed under two people."
+)
 
-_GUESS = np.array([{"whole": 1, "check": 1, "movement": 0.5}.get(name, 0) for name in FEATURES])
+_GUESS = np.array([{"whole": 0.3, "check": 1}.get(name, 0) for name in FEATURES])
 
 
 def train(
@@ -68,6 +73,10 @@ def package(
     examples: Examples, networks: Networks, quantiser: Quantiser, source: dict[str, Any], credits: list[str]
 ) -> dict[str, bytes]:
     lda = fit_lda(examples, list(range(len(FEATURES))))
+    pair_margins = margins(lda, examples.features)
+    tail = fit_tail(pair_margins, examples)
+    if np.median(tail.score(pair_margins[examples.genuine & ~examples.simulated])) < threshold():
+        raise UnfitModel(OVERLAPPING)
     files = {
         VESSEL_NETWORK: networks.vessels.onnx,
         PAIR_CHECK: networks.pair_check.onnx,
@@ -79,7 +88,7 @@ def package(
         "extractor": EXTRACTOR,
         "features": list(FEATURES),
         "weights": np.round(lda.coef_[0].tolist(), 2).tolist(),
-        "tail": asdict(fit_tail(margins(lda, examples.features), examples)),
+        "tail": asdict(tail),
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         "trained_on": source | counts,
         "credits": credits,
@@ -100,13 +109,12 @@ def fit_lda(examples: Examples, columns: list[int]) -> LinearDiscriminantAnalysi
     if len(genuine) < MIN_GENUINE or len(impostor) <= MIN_TAIL:
         raise UsageError(TOO_FEW)
     lda, margin = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE), best @ _GUESS
-    chosen = np.zeros(0, int)
     for _ in range(2):
         weakest = genuine[np.argsort(margin[genuine])[: max(MIN_TAIL, int(WEAKEST_GENUINE * len(genuine)))]]
         hardest = impostor[
             np.argsort(-margin[impostor])[: max(MIN_TAIL, int(HARDEST_IMPOSTORS * len(impostor)))]
         ]
-        chosen = np.union1d(chosen, np.concatenate([weakest, hardest]))
+        chosen = np.concatenate([weakest, hardest])
         lda.fit(best[chosen][:, columns].astype(float), examples.genuine[chosen])
         margin = lda.decision_function(best[:, columns])
     return lda

@@ -14,7 +14,7 @@ from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 TILES = 12  # along each side
 # The correlation that each round of polishing asks for: below it, the round cannot make a match.
 WORTH_POLISHING = (0.12, 0.18, 0.22, 0.22)
-LEAST_OVERLAP = 0.1  # share of the map
+LEAST_OVERLAP = 0.14  # share of the map; less shows too little to tell vessels from dirt
 SETTLED = 0.3  # px, the mean move of a round
 DAMPING = 0.02  # holds the warp where the maps say little
 OVERSHOOT = 1.3  # noise in the gradients makes each step too short

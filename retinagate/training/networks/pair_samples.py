@@ -16,8 +16,10 @@ from retinagate.recognition.matching.movement import as_movement, measure_moveme
 from retinagate.recognition.matching.overlay import LEAST_OVERLAP
 from retinagate.recognition.matching.pair_check import pair_planes
 from retinagate.recognition.network import Network
+from retinagate.recognition.picture.filters import disc, enlarge
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.vessels.vessel_map import SIDE
+from retinagate.training.augmentation import random_pupil
 from retinagate.training.cameras import (
     Eyes,
     ghost_of,
@@ -36,8 +38,10 @@ PLAIN_GHOST = 0.5  # correlation; above it the ghost hides both eyes, and nothin
 LEAKS = 3000  # patterns
 GENUINE, IMPOSTOR, LEAKY_GENUINE = 0.36, 0.28, 0.07  # shares of the lessons; the rest are leaky impostors
 LEAKED_GHOSTS = 0.1  # share of the leaks that are another eye's vessels
-CUT = 0.15  # share of the lessons that lose part of their overlap, as to a shadow
+SHADED = 0.3  # share of the lessons that lose part of their overlap to a pupil's shadow
 LEAK_DRIFT, FOREIGN_DRIFT = (0.1, 50.0), (1.0, 150.0)  # px between the two pictures
+
+_FIELD = disc(47)
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,13 @@ class AlignedPair:
     planes: Array  # float16: both maps, and their overlap
     movement: float
     genuine: bool
-    clean: bool  # from a camera with no dirt, whose visitors' eyes are as they were photographed
+    plain: bool
 
 
 class Lesson(NamedTuple):
     planes: Array
     genuine: bool
-    plain: bool  # a genuine pair with no dirt, of which the network should be sure
+    plain: bool  # the network should be sure: of one eye with no dirt, or of strangers behind foreign dirt
 
 
 def pairs_of_camera(network: Network, task: tuple[int, Eyes]) -> list[AlignedPair]:
@@ -69,7 +73,7 @@ def pairs_of_camera(network: Network, task: tuple[int, Eyes]) -> list[AlignedPai
             np.array([one.a.filled, one.lay(one.b.filled), one.overlap], np.float16),
             measure_movement(one, pair.enrolled.placement, pair.probe.placement),
             pair.genuine,
-            camera.dirt is None and camera.contrast == 1,
+            special is (made_clean if pair.genuine else made_foreign),
         )
         for pair in pairs_at(camera, visitors, network, rng)
         for one in pair.overlays
@@ -99,15 +103,18 @@ def lessons(pairs: Sequence[AlignedPair], rng: Generator) -> Iterator[Lesson]:
             near = whole[max(0, at - len(whole) // 8) : at + len(whole) // 8 + 1]
             (a, _, one), (_, b, other) = _any(near, rng), _any(near, rng)
             drift = log_uniform(rng, *(FOREIGN_DRIFT if leak.foreign else LEAK_DRIFT))
-            overlap, movement = _cut(one * other, drift * leak.foreign, rng), as_movement(drift)
+            overlap, movement = (
+                _within(one * other, _shifted_field(drift * leak.foreign, rng)),
+                as_movement(drift),
+            )
             faded = leak.foreign * rng.uniform(0, 0.9)
         if kind >= 2:
             levels = _any([leak.levels], rng) * patches(rng, rng.uniform(0, 0.7))
             a, b = (with_leak(one, levels, faded, rng) for one in (a, b))
-        if rng.random() < CUT:
-            overlap = _cut(overlap, SIDE * rng.uniform(0.1, 0.5), rng)
+        if rng.random() < SHADED:
+            overlap = _within(overlap, enlarge(random_pupil(_FIELD, rng), SIDE) > 0)
         planes = pair_planes(*((a, b) if rng.random() < 0.5 else (b, a)), overlap, movement)
-        yield Lesson(planes, kind in (0, 2), kind == 0 and pair.clean)
+        yield Lesson(planes, kind in (0, 2), pair.plain if kind < 2 else kind == 3 and leak.foreign)
 
 
 def _any(choices: Sequence[Array], rng: Generator) -> Array:
@@ -116,13 +123,15 @@ def _any(choices: Sequence[Array], rng: Generator) -> Array:
     return np.ascontiguousarray(np.rot90(chosen, int(rng.integers(4)), (-2, -1)), np.float32)
 
 
-def _cut(overlap: Array, pixels: float, rng: Generator) -> Array:
-    """Cuts that much off the field's width, unless too little would be left."""
+def _shifted_field(pixels: float, rng: Generator) -> Array:
     centre = SIDE / 2 * (1 + 1j) + pixels * np.exp(1j * rng.uniform(0, 7))
-    field = cv2.circle(
-        np.zeros_like(overlap), (int(centre.real), int(centre.imag)), SIDE // 2, (1,), cv2.FILLED
-    )
-    return np.asarray(cut if (cut := overlap * field).mean() > 1.2 * LEAST_OVERLAP else overlap)
+    field = np.zeros((SIDE, SIDE), np.uint8)
+    return cv2.circle(field, (int(centre.real), int(centre.imag)), SIDE // 2, (1,), cv2.FILLED)
+
+
+def _within(overlap: Array, field: Array) -> Array:
+    """Unless too little would be left."""
+    return np.asarray(left if (left := overlap * field).mean() > LEAST_OVERLAP else overlap)
 
 
 def _contrast(planes: Array) -> float:

@@ -16,8 +16,8 @@ from retinagate.training.networks.pair_samples import AlignedPair, Lesson, lesso
 
 BATCH = 32
 IMPOSTOR_WEIGHT = 5.0  # a false match is the worse fault
-# A match needs log odds far above 0, where cross-entropy no longer tells a good answer from a better one.
-SURE, PLAIN_WEIGHT = 16.0, 0.04
+# The LDA needs log odds far from 0, where cross-entropy no longer tells a good answer from a better one.
+SURE, PLAIN_WEIGHT = 16.0, 0.08
 CONTINUED = 0.5  # the pace for a network that was trained before
 
 
@@ -48,6 +48,7 @@ def _loss(log_odds: Tensor, genuine: Tensor, plain: Tensor) -> dict[str, Tensor]
     log_odds = log_odds.float()[:, 0]
     return {
         "genuine": (functional.softplus(-log_odds) * genuine).mean(),
-        "plain": PLAIN_WEIGHT * (functional.softplus(SURE - log_odds) * plain).mean(),
+        "plain": PLAIN_WEIGHT
+        * (functional.softplus(SURE - torch.where(genuine, log_odds, -log_odds)) * plain).mean(),
         "impostor": IMPOSTOR_WEIGHT * (functional.softplus(log_odds) * ~genuine).mean(),
     }

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from retinagate.errors import UnusableImage
 from retinagate.evaluation.conditions import NARROW, VIDEO, Change, shadows
-from retinagate.evaluation.dirt import KINDS, Dirt
+from retinagate.evaluation.dirt import FITTED_KINDS, Dirt
 from retinagate.evaluation.scenes import everyday_scene, held_out_photographs
 from retinagate.evaluation.workers import Workers
 from retinagate.recognition.extraction import trace_vessels
@@ -44,9 +44,8 @@ def fit_retina_check(network: Network, paths: Sequence[Path], workers: Workers) 
 
 def _of_eye(network: Network, task: tuple[int, Path]) -> Array:
     seed, path = task
-    kinds = [name for name, kind in KINDS.items() if kind.use != "unseen"]
     poor = (NARROW, VIDEO, *shadows(0.4))[seed % 4].change
-    changes: list[Change | None] = [None, poor, Dirt(kinds[seed % len(kinds)], 2, seed)]
+    changes: list[Change | None] = [None, poor, Dirt(FITTED_KINDS[seed % len(FITTED_KINDS)], 2, seed)]
     frame = to_eight_bits(read_image(path))
     return np.vstack([_signs(change(frame) if change else frame, network) for change in changes])
 
