@@ -15,11 +15,14 @@ class Kind(StrEnum):
     IDENTIFY = "identify"
     LOGIN = "login"
     CLAIM = "claim"
+    ADDED = "added"  # a person without an eye
     ENROLLED = "enrolled"
     CHANGED = "changed"
     DISABLED = "disabled"
     ENABLED = "enabled"
     REMOVED = "removed"
+    GROUP = "group"
+    HOLIDAY = "holiday"
     EXPORTED = "exported"
     CAPTURED = "captured"
     LOCKDOWN = "lockdown"
@@ -35,6 +38,7 @@ class Kind(StrEnum):
     RESTORED = "restored"
     KEY_ROTATED = "key_rotated"
     SITE = "site"
+    PAIRING = "pairing"  # with a panel or a card reader
 
 
 @dataclass(frozen=True)

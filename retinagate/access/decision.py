@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 from retinagate.access.clock import iso
+from retinagate.access.hint import Hint
 
 LIFETIME = timedelta(seconds=5)
 
@@ -34,6 +35,7 @@ class Reason(StrEnum):
     MATCH = "match", "granted", "Welcome.", "None needed."
     LOCAL_OPEN = "local_open", "granted", "Opened by an operator.", "None needed."
     REMOTE_OPEN = "remote_open", "granted", "Opened from afar.", "None needed."
+    CARD_ONLY = "card_only", "granted", "Welcome.", "None needed."
 
     NO_MATCH = "no_match", "denied", "Not recognised.", "Try again, or enrol the person."
     DISABLED = "disabled", "denied", "Your access is switched off.", "Run `users enable NAME`."
@@ -49,6 +51,19 @@ class Reason(StrEnum):
         "denied",
         "You have no access at this hour.",
         "Change the schedule with `users set`, or check the box's time zone.",
+    )
+    HOLIDAY = (
+        "holiday",
+        "denied",
+        "You have no access on a holiday.",
+        "Name `holidays` in the schedule, or see `holidays list`.",
+    )
+    NOT_ENROLLED = "not_enrolled", "denied", "Your eye is not enrolled yet.", "Run `enroll --consent NAME`."
+    NO_BADGE = (
+        "no_badge",
+        "denied",
+        "You have no badge for this door.",
+        "Give the person a badge that fits the panel's format, with `users set`.",
     )
     CLOCK_UNTRUSTED = (
         "clock_untrusted",
@@ -80,7 +95,12 @@ class Reason(StrEnum):
         "Your record is damaged.",
         "Remove the person and enrol them again; find out who changed the store.",
     )
-    LOCKDOWN = "lockdown", "denied", "The door is locked down.", "Run `door lockdown off` on the box."
+    LOCKDOWN = (
+        "lockdown",
+        "denied",
+        "The door is locked down.",
+        "Run `door lockdown off` on the box, or `site lockdown off` at the station.",
+    )
     LOCKED_OUT = "locked_out", "denied", "Too many failed attempts. Please wait.", "Wait 30 s."
     NO_CLAIM = (
         "no_claim",
@@ -89,6 +109,12 @@ class Reason(StrEnum):
         "Claim a name, then look into the camera within 10 s.",
     )
     REPLAY = "replay", "denied", "This picture was used before.", "Take a new picture."
+    GAZE_NOT_FOLLOWED = (
+        "gaze_not_followed",
+        "denied",
+        "Your eye did not follow the light. Step back and try again.",
+        "Check the fixation lights, and the camera's frame rate and delay.",
+    )
 
     UNREADABLE = (
         "unreadable",
@@ -133,6 +159,12 @@ class Reason(StrEnum):
         "Free some disk space, or make the disk writable again.",
     )
     RELAY_FAULT = "relay_fault", "fault", "The lock is out of order.", "Check the GPIO lines; run `doctor`."
+    PANEL_FAULT = (
+        "panel_fault",
+        "fault",
+        "The door cannot reach its access panel.",
+        "Check the panel's cable and key; run `doctor`.",
+    )
     INTERNAL_FAULT = "internal_fault", "fault", "The door is out of order.", "Read the daemon's log."
 
 
@@ -143,6 +175,7 @@ class Decision:
     user: str | None = None
     person_id: str | None = None  # for the audit trail; never published with the decision
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    hint: Hint | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -156,4 +189,6 @@ class Decision:
             "outcome": self.outcome.value,
             "reason": self.reason.value,
         }
+        if self.hint:
+            fields["hint"] = self.hint.value
         return fields if self.user is None else fields | {"user": self.user}

@@ -27,6 +27,7 @@ class Mode(StrEnum):
     NEW = "new"
     ADD_EYE = "add_eye"
     REPLACE = "replace"
+    REPLACE_EYE = "replace_eye"
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,16 @@ class Labelled(Generic[T]):
     template: T
 
 
-def check_request(name: str, existing: Person | None, mode: Mode, *, consent: bool, captures: int) -> None:
+def check_request(
+    name: str, existing: Person | None, mode: Mode, *, consent: bool, captures: int, has_eye: bool = True
+) -> None:
     """Everything that can be refused before anyone looks into the camera."""
     if not consent:
         raise UsageError("enrolment needs the person's consent: ask them, then give --consent")
-    if existing and mode is Mode.NEW:
+    if existing and has_eye and mode is Mode.NEW:
         raise UsageError(
-            f"{existing.name!r} is enrolled already. If this is someone else, enrol them under a name that "
-            "tells the two apart. Only for the very same person, give --add-eye or --replace"
+            f"{existing.name!r} is enrolled already. If this is someone else, give each a --number or a name "
+            "that tells the two apart. Only for the very same person, give --add-eye or --replace"
         )
     if not existing and mode is not Mode.NEW:
         raise UsageError(f"nobody is enrolled as {name!r}; leave out --{mode.replace('_', '-')}")
@@ -76,6 +79,8 @@ def question_about_eye(
     person: Person, mode: Mode, enrolled: Sequence[T], new: Sequence[T], same_eye: Callable[[T, T], bool]
 ) -> str | None:
     """Nothing in a picture links one eye to the other, so only the operator can say that it is theirs."""
+    if person.consent is None or (mode is Mode.NEW and not enrolled):  # they were added ahead of their eye
+        return None
     if any(same_eye(one, other) for one in enrolled for other in new):
         return None
     if mode is Mode.ADD_EYE and len(group_by_eye(enrolled, same_eye)) >= MAX_EYES:
@@ -85,11 +90,21 @@ def question_about_eye(
         )
     details = [f"last enrolled {iso(person.consent)} by {person.consent_by or 'an operator'}"]
     details += [f"account {person.account}"] if person.account else []
-    effect = "be added as their second eye" if mode is Mode.ADD_EYE else "take the place of their eyes"
+    effect = {
+        Mode.ADD_EYE: "be added as their second eye",
+        Mode.REPLACE_EYE: "take the place of that eye",
+    }.get(mode, "take the place of their eyes")
     return (
         f"This eye matches no eye of {person.name} ({', '.join(details)}, id {person.id}). "
         f"It would {effect}, with all their access. Is it that very person's?"
     )
+
+
+def check_not_the_other_eye(
+    number: int, others: Sequence[T], new: Sequence[T], same_eye: Callable[[T, T], bool]
+) -> None:
+    if any(same_eye(one, other) for one in others for other in new):
+        raise EnrolmentRefused(f"this is the person's other eye, not eye {number}; nothing was changed")
 
 
 def check_not_enrolled(
@@ -98,4 +113,4 @@ def check_not_enrolled(
     for sample in samples:
         owner = owner_of(sample.template)
         if owner and (existing is None or owner.id != existing.id):
-            raise EnrolmentRefused(f"this eye is enrolled already, as {owner.name!r}")
+            raise EnrolmentRefused(f"this eye is enrolled already, as {owner.label!r}")

@@ -22,7 +22,7 @@ def demo(
     keep: Annotated[bool, typer.Option("--keep", help="Leave the door running, to play with.")] = False,
     as_json: Json = False,
 ) -> None:
-    """See a door at work on simulated captures. Needs no camera, broker or root."""
+    """See a door at work on a simulated camera. Needs no camera, broker or root."""
     if not (find_spec("amqtt") and find_spec("skimage")):
         raise UsageError("The demo needs its extra. In the checkout, run: pip install '.[demo]'")
     from retinagate.demo import tour
@@ -33,7 +33,7 @@ def demo(
     say = tell if as_json else typer.echo
     with demo_door() as door:
         tour.enrol(door, say)
-        _show(tour.visits(door), as_json)
+        _show(tour.visits(door, say), as_json)
         if keep:
             with suppress(KeyboardInterrupt):
                 _show(tour.keep_running(door, say), as_json)
@@ -44,4 +44,4 @@ def _show(visits: Iterable[tuple[str, dict[str, str]]], as_json: bool) -> None:
         if as_json:
             typer.echo(json.dumps({"shown": shown, "decision": decision}))
         else:
-            typer.echo(f"\n{signal_word(decision['outcome'])} {shown}\n{json.dumps(decision)}")
+            typer.echo(f"{signal_word(decision['outcome'])} {shown}\n{json.dumps(decision)}")

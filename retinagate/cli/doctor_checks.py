@@ -7,14 +7,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from retinagate.cli.connection import ask
+from retinagate.cli.doctor_buses import try_bus
+from retinagate.config.buses import BusConfig
 from retinagate.config.loading import load_config
 from retinagate.config.schema import Config
-from retinagate.control.calls.health import CONFLICTS, CUT_OFF_SOON, SITE_TROUBLE, UNREAD_LIST
+from retinagate.control.calls.health import NO_BADGE, RULES_DAMAGED
 from retinagate.control.client import NoDaemon, call_daemon
+from retinagate.control.concerns import SITE_TROUBLE, Problem, of_site, problems
 from retinagate.errors import RetinagateError
 from retinagate.hardware.camera.sources import started_camera
 from retinagate.hardware.clock import ClockSignals
@@ -22,7 +26,6 @@ from retinagate.mqtt.connection import Connection
 from retinagate.recognition.model import shipped_model
 from retinagate.storage.keys import key_source, read_key
 
-CAMERA_WAIT = 10.0  # s
 DAEMON_WAIT = 10.0  # s
 
 Result = Literal["ok", "warning", "failed", "skipped"]
@@ -36,7 +39,7 @@ class CheckResult:
     remedy: str | None = None
 
 
-class Concern(RetinagateError):
+class Caveat(RetinagateError):
     """The door works, but not as well as it should."""
 
     def __init__(self, detail: str, remedy: str) -> None:
@@ -66,6 +69,9 @@ def examine(path: Path) -> Iterator[CheckResult]:
     }
     for name, (check, remedy) in checks.items():
         yield _run(name, check, remedy)
+    for name, label in (("panel", "panel"), ("card_reader", "reader")):
+        if getattr(config, name):
+            yield _run(label, partial(box.bus, name), "docs/panel.md goes through each state of a bus.")
     if box.place_in_site:
         yield _run("site", box.site, "Do as `site status` says; docs/site.md has the steps.")
 
@@ -73,8 +79,8 @@ def examine(path: Path) -> Iterator[CheckResult]:
 def _run(name: str, check: Callable[[], str | None], remedy: str) -> CheckResult:
     try:
         news = check()
-    except Concern as concern:
-        return CheckResult(name, "warning", str(concern), concern.remedy)
+    except Caveat as caveat:
+        return CheckResult(name, "warning", str(caveat), caveat.remedy)
     except (RetinagateError, OSError) as error:
         return CheckResult(name, "failed", str(error), remedy)
     return CheckResult(name, "ok", news) if news else CheckResult(name, "skipped", "None is configured.")
@@ -93,12 +99,10 @@ class Checks:
         camera, mqtt = self._config.camera, self._config.mqtt
         has_secret = (mqtt and mqtt.password) or "@" in camera.source or "?" in camera.source
         if has_secret and self._path.stat().st_mode & stat.S_IROTH:
-            raise Concern(
-                f"{self._path} holds a password, and anyone may read it.", f"chmod o-r {self._path}"
-            )
+            raise Caveat(f"{self._path} holds a password, and anyone may read it.", f"chmod o-r {self._path}")
         if self._config.terminal.services and self._config.drives_a_lock:
-            raise Concern(
-                "This box drives a relay, so it serves no logins.",
+            raise Caveat(
+                "This box drives a relay or reports to a panel, so it serves no logins.",
                 "Remove [terminal], and the helper's line from /etc/pam.d.",
             )
         return f"{self._path}, for the door {self._config.device_id}."
@@ -109,11 +113,13 @@ class Checks:
                 self._config.socket_path, "health.status", timeout=DAEMON_WAIT
             )
         except NoDaemon:
-            raise Concern("It is not running.", "systemctl start retinagate") from None
+            raise Caveat("It is not running.", "systemctl start retinagate") from None
         if self._path.stat().st_mtime > time.time() - (status["uptime_seconds"] or 0) + 1:
-            raise Concern("The config was changed after it started.", "systemctl restart retinagate")
+            raise Caveat("The config was changed after it started.", "systemctl restart retinagate")
+        if status["site"] and status["site"]["lockdown"]:
+            raise Caveat("The site is locked down.", "retinagate site lockdown off, at the station")
         if status["lockdown"]:
-            raise Concern("The door is locked down.", "retinagate door lockdown off")
+            raise Caveat("The door is locked down.", "retinagate door lockdown off")
         return f"It is {status['state']}."
 
     def key(self) -> str:
@@ -132,6 +138,8 @@ class Checks:
             raise RetinagateError(
                 f"Damaged records: {', '.join(report['damaged'])}. Remove and enrol them again."
             )
+        if report["rules_damaged"]:
+            raise RetinagateError(RULES_DAMAGED)
         if report["audit_problem"]:
             raise RetinagateError(
                 f"The audit trail is broken: {report['audit_problem']}. The file was edited, or the disk is "
@@ -146,13 +154,17 @@ class Checks:
             remedies[f"More than two eyes are enrolled as: {', '.join(names)}."] = (
                 "Enrol each again with --replace, and anyone else under a name of their own."
             )
+        if groups := report["groups_in_conflict"]:
+            remedies[f"Two histories of the site changed these groups: {', '.join(groups)}."] = (
+                "See `groups list`, and set each again at the station."
+            )
         if ambiguous := report["ambiguous_schedules"]:
             weeks = " ".join(f"{name}: {week}." for name, week in ambiguous.items())
             remedies[f"These schedules may admit at other hours than were meant. {weeks}"] = (
                 "Write each schedule again with `users set NAME --schedule`."
             )
         if remedies:
-            raise Concern(" ".join(remedies), " ".join(remedies.values()))
+            raise Caveat(" ".join(remedies), " ".join(remedies.values()))
         return f"The key opens it, and it can be written. People: {report['people']}, all intact."
 
     def model(self) -> str:
@@ -167,11 +179,10 @@ class Checks:
                     next(iter(self._status["problems"]), f"Camera {label}: {seen['state']}")
                 )
             if self._status["lens_dirty"]:
-                raise Concern("The lens looks dirty.", "Clean it.")
+                raise Caveat("The lens looks dirty.", "Clean it.")
             return f"{label}, in the daemon's use."
         with self._as_daemon(), started_camera(self._config.camera) as camera:
-            deadline = time.monotonic() + CAMERA_WAIT
-            while camera.health().state in ("starting", "hanging") and time.monotonic() < deadline:
+            while camera.health().state == "starting":  # it ends in a picture or a fault
                 time.sleep(0.05)
             if problem := camera.health().problem:
                 raise RetinagateError(problem)
@@ -186,13 +197,35 @@ class Checks:
             check_lines(chip := find_chip(door.chip), {name: line.line for name, line in door.lines.items()})
         return f"{chip} has the lines of {', '.join(door.lines)}. Try them with `retinagate door open`."
 
+    def bus(self, name: str) -> str:
+        config: BusConfig = getattr(self._config, name)
+        if self._status is None:
+            with self._as_daemon():
+                seen = try_bus(self._config, name)
+        elif not (seen := self._status.get(name, {})):
+            raise Caveat(f"The daemon was started without [{name}].", "systemctl restart retinagate")
+        if seen["state"] != "secure" or seen["problem"]:
+            raise RetinagateError(seen.get("problem") or "The daemon has not opened it yet.")
+        if config.key_file.stat().st_mode & stat.S_IRWXO:
+            raise RetinagateError(f"{config.key_file} is open to other users. Run chmod o= on it.")
+        if seen.get("without_badge"):
+            raise Caveat(NO_BADGE.format(seen["without_badge"]), "Give each a badge with `users set`.")
+        if seen.get("unreadable"):
+            raise Caveat(
+                f"Cards that were not {config.format}: {seen['unreadable']}.", f"Check {name}.format."
+            )
+        news = f"{config.port}, address {config.address}: the channel is secure. Cards are {config.format}."
+        return news + " An eye alone still opens." * (
+            name == "card_reader" and self._config.access.mode != "verify"
+        )
+
     def clock(self) -> str:
         signals = ClockSignals(self._config.clock)
         source = "Synchronised." if signals.synchronized() else signals.battery_backed() and "Battery-backed."
         if source and self._clock_trusted is not False:
             return source
         cause = "It is behind the audit trail" if source else "It is not synchronised"
-        raise Concern(
+        raise Caveat(
             f"{cause}, so people with dates or a schedule are denied.",
             "Run `timedatectl set-ntp true`, or fit a battery-backed clock and set it.",
         )
@@ -216,7 +249,7 @@ class Checks:
                 "silently discards this door's decisions, and its audit records wait."
             ] = f"Use the account {device_id}. With another ACL or none, see that `monitor` shows this door."
         if remedies:
-            raise Concern(" ".join([news, *remedies]), " ".join(remedies.values()))
+            raise Caveat(" ".join([news, *remedies]), " ".join(remedies.values()))
         return news
 
     def site(self) -> str:
@@ -230,17 +263,18 @@ class Checks:
                 f"{site['problem']} Until then no revocation travels to or from this {role}."
             )
         if state in SITE_TROUBLE:
-            raise Concern(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
-        if site["conflicts"]:
-            raise Concern(CONFLICTS.format(site["conflicts"]), "Check each, then enable or remove them.")
-        if site.get("unread_seconds", 0) > UNREAD_LIST:
-            raise Concern(CUT_OFF_SOON, "Check the broker and its ACL, and run the station's daemon.")
+            raise Caveat(SITE_TROUBLE[state], "Run the daemons of station and doors on the same broker.")
+        found = of_site(site)
+        if lacking := found[Problem.LACKS_REVOCATION]:
+            raise RetinagateError(f"{lacking} {Problem.LACKS_REVOCATION.remedy}")
+        if others := problems(found):
+            raise Caveat(" ".join(each.text for each in others), " ".join(each.remedy for each in others))
         if state == "behind" and not site["missing"]:
-            raise Concern(
+            raise Caveat(
                 f"This {role} cannot tell that it has the newest list.", "Run its daemon, and the station's."
             )
         if state == "behind":
-            raise Concern(f"Records that this {role} lacks: {site['missing']}.", "Connect station and doors.")
+            raise Caveat(f"Records that this {role} lacks: {site['missing']}.", "Connect station and doors.")
         return f"This {role} is {state}."
 
     @contextmanager

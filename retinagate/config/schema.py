@@ -5,66 +5,18 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
-from retinagate.config.values import AnyCase, DeviceId, FilePath, Section, anchored
+from retinagate.config.buses import BusConfig
+from retinagate.config.camera import CameraConfig
+from retinagate.config.values import AnyCase, DeviceId, FilePath, Section
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, check_false_accept_rate
 
 SYSTEM_STATE_DIR = Path("/var/lib/retinagate")
 SYSTEM_SOCKET = Path("/run/retinagate/control.sock")
-STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 Level = Annotated[Literal["high", "low"], AnyCase]
 RequestName = Annotated[Literal["verify", "disable", "lockdown", "open"], AnyCase]
-
-
-class CameraConfig(Section):
-    source: str = Field(repr=False)  # a URL may hold a password: show `label` instead
-    width: int = Field(default=1280, ge=480, le=8192, strict=True)
-    height: int = Field(default=960, ge=480, le=8192, strict=True)
-    format: str = "MJPG"
-    replay_fps: float = Field(default=10, gt=0.5, le=1000, strict=True)
-
-    @field_validator("format")
-    @classmethod
-    def _four_characters(cls, code: str) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9]{3,4}", code.strip()):
-            raise ValueError("must be the code of a pixel format, such as MJPG, YUYV, GREY or Y16")
-        return code.strip().upper().ljust(4)
-
-    @field_validator("source")
-    @classmethod
-    def _normalise(cls, source: str, info: ValidationInfo) -> str:
-        scheme, _, rest = source.strip().partition(":")
-        if source.startswith("/"):
-            return str(anchored(Path(source), info))
-        if scheme.lower() in ("spool", "replay") and rest.strip():
-            return f"{scheme.lower()}:{anchored(Path(rest.strip()), info)}"
-        if scheme.lower() in STREAM_SCHEMES and re.fullmatch(r"//\S+", rest):
-            return f"{scheme.lower()}:{rest}"
-        raise ValueError("must be /dev/..., rtsp://..., http://..., spool:FOLDER or replay:FILE-OR-FOLDER")
-
-    @property
-    def kind(self) -> Literal["device", "stream", "spool", "replay"]:
-        if self.source.startswith("/"):
-            return "device"
-        if self.source.startswith("spool:"):
-            return "spool"
-        return "replay" if self.source.startswith("replay:") else "stream"
-
-    @property
-    def path(self) -> Path:
-        """The device, folder or file; a stream has none."""
-        return Path(self.source if self.kind == "device" else self.source.partition(":")[2])
-
-    @property
-    def label(self) -> str:
-        """The source without secrets. Cameras also take those in a URL's path and query."""
-        if self.kind != "stream":
-            return self.source
-        scheme, _, rest = self.source.partition("://")
-        host = re.match(r"(?:[^@/?#]*@)?([\w.\-]+(?::\d+)?|\[[\da-fA-F:]+\](?::\d+)?)(?:[/?][^@]*)?$", rest)
-        return f"{scheme}://{host[1] if host else '...'}"
 
 
 class AccessConfig(Section):
@@ -156,6 +108,14 @@ class DoorConfig(Section):
     amber_led: OutputLine | None = None
     red_led: OutputLine | None = None
     buzzer: OutputLine | None = None
+    fixation_lights: tuple[OutputLine, ...] = ()
+
+    @field_validator("fixation_lights")
+    @classmethod
+    def _enough_to_follow(cls, lights: tuple[OutputLine, ...]) -> tuple[OutputLine, ...]:
+        if len(lights) not in (0, 2, 3, 4):
+            raise ValueError("the gaze challenge needs 2 to 4 lights")
+        return lights
 
     @model_validator(mode="after")
     def _one_use_to_a_line(self) -> Self:
@@ -167,7 +127,11 @@ class DoorConfig(Section):
 
     @property
     def lines(self) -> dict[str, OutputLine]:
-        return {name: value for name, value in self if isinstance(value, OutputLine)}
+        return {name: value for name, value in self if isinstance(value, OutputLine)} | self.fixation_lines
+
+    @property
+    def fixation_lines(self) -> dict[str, OutputLine]:
+        return {f"fixation_lights.{number}": line for number, line in enumerate(self.fixation_lights)}
 
     @property
     def outputs(self) -> dict[str, OutputLine]:
@@ -194,12 +158,29 @@ class Config(Section):
     clock: ClockConfig = ClockConfig()
     mqtt: MqttConfig | None = None
     door: DoorConfig | None = None
+    panel: BusConfig | None = None
+    card_reader: BusConfig | None = None
     terminal: TerminalConfig = TerminalConfig()
     retention: RetentionConfig = RetentionConfig()
 
+    @model_validator(mode="after")
+    def _lights_need_video(self) -> Self:
+        if self.door and self.door.fixation_lights and self.camera.kind == "spool":
+            raise ValueError("door.fixation_lights need a live camera, and camera.source is a spool")
+        return self
+
+    @model_validator(mode="after")
+    def _two_buses(self) -> Self:
+        for key in ("port", "key_file") if self.panel and self.card_reader else ():
+            if getattr(self.panel, key) == getattr(self.card_reader, key):
+                raise ValueError(f"panel and card_reader each need a {key} of their own")
+        if self.key_file in [bus.key_file for bus in (self.panel, self.card_reader) if bus]:
+            raise ValueError("a bus needs a key_file of its own: pairing would overwrite the store's key")
+        return self
+
     @property
     def drives_a_lock(self) -> bool:
-        return bool(self.door and self.door.relay)
+        return bool(self.panel or (self.door and self.door.relay))
 
     @property
     def socket_path(self) -> Path:

@@ -13,13 +13,17 @@ from functools import partial
 
 from retinagate.access.audit import Event, Kind
 from retinagate.config.schema import Config
+from retinagate.control.cards import on_card_read
 from retinagate.control.dispatch import dispatch
 from retinagate.control.remote import RequestHandler
 from retinagate.control.server import ControlServer
 from retinagate.control.service import Devices, Lifecycle, Service
+from retinagate.daemon.buses import build_buses
 from retinagate.daemon.supervisor import TICK, Supervisor, notify_systemd
 from retinagate.daemon.upkeep import StatusPublisher, Upkeep
 from retinagate.daemon.wiring import build_service, open_store
+from retinagate.door.frames import FrameAttempts
+from retinagate.door.learning import Learner, stored_lens
 from retinagate.door.loop import DoorLoop
 from retinagate.door.shared_camera import SharedCamera
 from retinagate.errors import RetinagateError
@@ -27,7 +31,6 @@ from retinagate.hardware.camera.sources import open_camera
 from retinagate.hardware.gpio.contact import DoorEvent
 from retinagate.mqtt.reporter import Reporter
 from retinagate.mqtt.topics import topic
-from retinagate.recognition.lens import LensWatch
 from retinagate.storage.errors import StoreBusy, StoreError
 from retinagate.storage.store import Store
 
@@ -80,13 +83,26 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
         if event not in ("opened", "closed"):
             store.health.note_later(Event(Kind.DOOR, reason=event))
 
-    lines = None
+    lines, (panel, card_reader) = None, build_buses(config, store.health.note_later)
     if config.door:
         from retinagate.hardware.gpio.lines import DoorLines  # gpiod is for Linux boxes with a relay only
 
-        lines = DoorLines(config.door, on_door_event)
-    broker = Reporter(config.mqtt, config.device_id, store.audit) if config.mqtt else None
-    return Devices(SharedCamera(open_camera(config.camera)), LensWatch(), lines, broker)
+        lines = DoorLines(config.door, on_door_event, panel.outputs if panel else None)
+    contact = bool(config.door and config.door.contact)
+    broker = (
+        Reporter(config.mqtt, config.device_id, store.audit, has_contact=contact) if config.mqtt else None
+    )
+    return Devices(
+        SharedCamera(open_camera(config.camera)), stored_lens(store), lines, broker, panel, card_reader
+    )
+
+
+def build_door(service: Service, devices: Devices) -> tuple[DoorLoop, Learner]:
+    store, matcher, attempts = service.store, service.matcher(), FrameAttempts(devices.lens, devices.lights)
+    loop = DoorLoop(
+        service.config, devices.camera, service.claims, matcher, service.gate, store.health, attempts
+    )
+    return loop, Learner(store, devices.lens, matcher, attempts.stays)
 
 
 def _start(
@@ -103,13 +119,21 @@ def _start(
 
     if (allowance := len(store.people) * LOADING) > 1:
         notify_systemd(f"EXTEND_TIMEOUT_USEC={round((60 + allowance) * 1e6)}")
-    matcher = service.matcher()  # most of the start
+    service.matcher()  # most of the start
     ctypes.CDLL(None).malloc_trim(0)  # a growing index leaves holes in the heap: 40 MB at 100,000 templates
     _stay_out_of_swap()  # only now: locked pages cannot be trimmed
-    loop = DoorLoop(config, devices.camera, service.claims, matcher, service.gate, store.health, devices.lens)
+    loop, learner = build_door(service, devices)
+    started.callback(_save_lens, learner)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: lifecycle.stopping.set())
     supervisor.start_part("camera", devices.camera.camera, started)
+    store.health.note(Event(Kind.STARTED))
+    supervisor.start("site", partial(service.site.run, lifecycle.stopping))
+    service.site.await_list(lifecycle.stopping)  # before every way to open the door
+    if devices.card_reader:
+        devices.card_reader.on_read = partial(on_card_read, service)
+    for name, bus in devices.buses.items():
+        supervisor.start_part(name, bus, started)
     lifecycle.state = "running"
 
     if config.mqtt and (broker := devices.broker):
@@ -118,13 +142,11 @@ def _start(
         store.audit.watch(broker.audit_grew)
         supervisor.start_part("broker link", broker, started)
         supervisor.repeat("status", StatusPublisher(service, broker.publish_status, news).step)
-    store.health.note(Event(Kind.STARTED))
     started.callback(store.health.note, Event(Kind.STOPPED))
     started.callback(supervisor.join, STOP_LIMIT / 2)
     gc.freeze()  # or else each full collection would walk the whole gallery, with someone waiting
     supervisor.repeat("door", loop.step)
-    supervisor.repeat("upkeep", Upkeep(service, loop).step)
-    supervisor.start("site", partial(service.site.run, lifecycle.stopping))
+    supervisor.repeat("upkeep", Upkeep(service, learner).step)
     notify_systemd("READY=1")
     log.info("Ready. People: %d. Camera: %s", len(store.people), config.camera.label)
 
@@ -133,6 +155,11 @@ def _save_what_waits(service: Service) -> None:
     service.store.health.catch_up()
     with suppress(StoreError):
         service.gate.save_state()
+
+
+def _save_lens(learner: Learner) -> None:
+    with suppress(StoreError):
+        learner.save(now=True)
 
 
 def _stay_out_of_swap() -> None:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from retinagate.access.audit import Event, Kind
 from retinagate.access.clock import iso
+from retinagate.access.person import Person
 from retinagate.storage import schema
 from retinagate.storage.database import Database
 from retinagate.storage.errors import UnreadableFile
@@ -49,27 +50,30 @@ def write_backup(
         summary = Summary(
             time=iso(now),
             device_id=device_id,
-            store_format=schema.FORMAT,
+            # The first release would take the table of collected records for damage.
+            store_format=max(snapshot.database.format, 2 if snapshot.collected.counts() else 1),
             people=len(snapshot.people),
-            admits=admitted(snapshot, now),
+            admits=[person.name for person in admitted(snapshot, now)],
             damaged=len(damaged),
-            lockdown=snapshot.lockdown,
+            lockdown=snapshot.lockdown or snapshot.site_lockdown,
             in_site=bool(snapshot.ledger.get("site")),
-            audit_problem=snapshot.audit.verify().problem,
+            audit_problem=snapshot.audit_problem(),
         )
         write_frames(file, _KIND, passphrase, _frames(snapshot, summary, config))
     return summary
 
 
-def admitted(store: Store, now: datetime) -> list[str]:
+def admitted(store: Store, now: datetime) -> list[Person]:
     expired = set(store.people.expired(now))
     allowed = (each.person for each in store.people.records() if not each.disabled_here)
-    return [each.name for each in allowed if each.enabled and each.id not in expired]
+    return [each for each in allowed if each.enabled and each.id not in expired]
 
 
 def _frames(snapshot: Store, summary: Summary, config: str | None) -> Iterator[bytes]:
     yield pack([encode(asdict(summary) | {"config": config}), snapshot.secret])
     for table in _TABLES:
+        if table == "collected" and not snapshot.collected.counts():
+            continue
         query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
         last, columns, blobs, size = -(2**63), [], [], 0
         while rows := snapshot.database.rows(query, last):
@@ -115,7 +119,7 @@ class Backup:
         ):
             self._fill(database)
             store = Store(database, self._secret)
-            problem = store.audit.verify().problem
+            problem = store.audit_problem()
             return replace(self.summary, damaged=len(store.people.check()), audit_problem=problem)
 
     def restore(
@@ -130,6 +134,7 @@ class Backup:
                 store.ledger.set("last_backup", self.summary.time)
                 if replaced is not None:
                     store.audit.carry_over(replaced.audit)
+                    store.collected.carry_over(replaced.collected)
                 store.audit.append(Event(Kind.RESTORED, detail=f"from {self.summary.time}"))
                 prepare(store)
             if replaced is not None:
@@ -138,6 +143,7 @@ class Backup:
     def _fill(self, database: Database) -> None:
         try:
             with database.transaction():
+                database.raise_format(self.summary.store_format)
                 for frame in self._frames:
                     head, *blobs = unpack(frame)
                     table, rows = json.loads(head)

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from retinagate.erasure import erase, overwrite
 from retinagate.errors import UsageError
 from retinagate.storage import schema
 from retinagate.storage.errors import DamagedStore, StoreBusy, StoreError, StoreUnwritable
-from retinagate.storage.files import erase, overwrite, private_file
+from retinagate.storage.files import private_file
 
 _BUSY_TIMEOUT = 1000  # ms; only a foreign tool can make the store's owner wait
 _DISK_TROUBLE = ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY", "LOCKED", "PERM", "NOMEM", "PROTOCOL")
@@ -76,14 +77,28 @@ class Database:
                 database.execute(statement)
         return database
 
+    @property
+    def format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def raise_format(self, least: int) -> None:
+        """In a transaction, with whatever an older version would misread."""
+        if least > schema.FIRST_FORMAT and least > self.format:
+            self.execute(f"PRAGMA user_version = {least:d}")
+
     def check_format(self) -> None:
         if self.value("PRAGMA application_id") != schema.APPLICATION_ID:
             raise DamagedStore(f"{self.path} is not a retinagate store; restore a backup")
-        if (found := self.value("PRAGMA user_version")) != schema.FORMAT:
+        if not schema.FIRST_FORMAT <= (found := self.format) <= schema.FORMAT:
             raise StoreError(
                 f"{self.path} has format {found}, from a newer version of retinagate; "
                 f"this one reads format {schema.FORMAT}. Upgrade retinagate"
             )
+
+    def add_what_is_new(self) -> None:
+        with self.transaction():
+            for statement in schema.ADDITIONS:
+                self.execute(statement)
 
     def rows(self, statement: str, *parameters: object) -> list[Any]:
         with self.lock:

@@ -16,7 +16,7 @@ from retinagate.access.decision import Outcome, Reason
 from retinagate.access.lockout import Lockout
 from retinagate.access.person import Person, clean_name, name_key
 from retinagate.access.schedule import Schedule
-from retinagate.door.frames import fingerprint
+from retinagate.door.sight import fingerprint
 from retinagate.errors import UsageError
 from retinagate.storage.records import PersonRecord
 from retinagate.storage.sealing import encode
@@ -104,7 +104,7 @@ def test_a_match_is_granted_exactly_when_nothing_forbids_it(record, wall, truste
 @pytest.mark.parametrize("reason", Reason)
 def test_lockdown_overrules_every_grant_and_nothing_else_becomes_one(reason):
     assert decide(reason, None, lockdown=True).outcome is not Outcome.GRANTED
-    assert decide(reason, ANN).reason is reason
+    assert decide(reason, ANN).reason is (Reason.NO_MATCH if reason is Reason.CARD_ONLY else reason)
 
 
 def test_a_match_with_someone_just_removed_is_no_match():

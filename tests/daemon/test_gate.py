@@ -24,6 +24,7 @@ from retinagate.hardware.camera.sources import started_camera
 from retinagate.mqtt.connection import Message
 from retinagate.mqtt.link import Link
 from retinagate.storage.errors import StoreError
+from retinagate.storage.history import History
 from tests.hardware.wiring import CONTACT
 from tests.mqtt.remote import request
 from tests.storage.helpers import enrol
@@ -109,6 +110,18 @@ def test_a_request_is_refused_if_the_broker_does_not_say_whether_it_is_retained(
     ]
 
 
+def test_a_sites_lockdown_ends_a_pulse_and_only_the_site_lifts_it(wired, monkeypatch):
+    holds, relay = [], wired.devices.lines._relay
+    monkeypatch.setattr(
+        relay, "hold", lambda seconds, hold=relay.hold: holds.append(seconds) or hold(seconds)
+    )
+    wired.gate.decide(Finding(Reason.LOCAL_OPEN))
+    wired.store.set_site_lockdown(True, "station")
+    wired.gate.set_lockdown(False, "uid 0")
+    assert wired.gate.decide(Finding(Reason.LOCAL_OPEN)).reason is Reason.LOCKDOWN
+    assert holds == [wired.config.door.pulse_seconds, 0]
+
+
 def test_a_grant_that_the_relay_did_not_follow_is_not_on_record(wired):
     store = wired.store
     ada = enrol(store, "Ada")
@@ -117,7 +130,7 @@ def test_a_grant_that_the_relay_did_not_follow_is_not_on_record(wired):
     (record,) = store.audit.read(kind=Kind.DECISION)
     assert decision.reason == record.event.reason == Reason.RELAY_FAULT
     assert (record.event.id, record.user) == (decision.id, "Ada")
-    assert store.audit.last_entry(ada.id) is None and store.audit.verify().intact
+    assert History(store, "door").last_entry(ada.id) is None and store.audit.verify().intact
 
 
 def test_the_contact_waits_for_no_database_and_its_events_keep_their_time(wired, wiring):
@@ -154,4 +167,7 @@ def test_a_spooled_file_from_the_future_leaves_the_status_valid_json(service, bo
     assert frame.refusal.code == Reason.STALE_IMAGE
     json.dumps(frame.taken, allow_nan=False)
     service.gate.decide(Finding(Reason.STALE_IMAGE), taken=frame.taken)
+    service.gate.decide(
+        Finding(Reason.UNREADABLE), taken=time.monotonic() - 2
+    )  # the spool waited for its rest
     assert current_status(service)["latency_ms"]["p50"] is None

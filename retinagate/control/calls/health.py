@@ -4,11 +4,14 @@ import json
 import math
 import shutil
 import time
+from dataclasses import asdict
 from functools import cache
 from importlib import metadata, resources
 from typing import Any
 
 from retinagate.access.clock import iso
+from retinagate.control import concerns
+from retinagate.control.concerns import Problem
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.storage import schema
@@ -16,23 +19,24 @@ from retinagate.storage import schema
 LOW_DISK = 50 * 10**6  # bytes
 ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
 UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
+RULES_DAMAGED = (
+    "The groups and holidays are damaged, so those who depend on them are denied. Restore a backup."
+)
 NO_BACKUP = "People are enrolled, but there is no backup yet. Run `retinagate backup`."
-SITE_TROUBLE = {
-    "joining": "The door admits nobody until it has heard from its station.",
-    "expelled": "The door was expelled from its site, and admits nobody.",
-    "renamed": "The door joined its site under another device_id, and admits nobody. See `site status`.",
-    "stuck": "The door could not take the site's newest list, and admits nobody. See `site status`.",
-    "cut_off": "The door has run too long without the site's list, and admits nobody. Check the broker.",
-    "adopting": "The restored station admits nobody until it has its doors' newest list. See `site status`.",
-}
-UNREAD_LIST = 1800  # s without reading the site's list, after which a door warns
-CUT_OFF_SOON = "The door has not read the site's list for over 30 minutes, so it may miss a revocation."
-CONFLICTS = "People disabled after a conflict in the site: {}. `site status` names them."
+BUS_OFF: dict[str, Any] = {"state": "off"}
+NO_BADGE = "People who have no badge for the panel: {}. See `users list --state no-badge`."
 
 
 @call()
 def status(service: Service, caller: Caller) -> dict[str, Any]:
     return current_status(service)
+
+
+@call()
+def metrics(service: Service, caller: Caller) -> str:
+    from retinagate.control.metrics import exposition  # the status itself stays light
+
+    return exposition(current_status(service), service.site.doors())
 
 
 @call()
@@ -47,7 +51,9 @@ def check_store(service: Service, caller: Caller) -> dict[str, Any]:
         "ambiguous_schedules": {
             each.name: each.schedule.week for each in people.all() if each.schedule and each.schedule.doubt
         },
-        "audit_problem": store.audit.verify().problem,
+        "groups_in_conflict": [each[0].name for each in people.rules.groups.values() if len(set(each)) > 1],
+        "rules_damaged": people.rules.damaged,
+        "audit_problem": store.audit_problem(),
         "clock_trusted": service.now().trusted,
         "site": service.site.status(),
     }
@@ -61,33 +67,42 @@ def current_status(service: Service) -> dict[str, Any]:
     camera = devices.camera.camera.health() if devices and is_up else None
     free = shutil.disk_usage(service.config.state_dir).free
     dirty, damaged = bool(devices and devices.lens.dirty), len(store.people.damaged)
-    problems = [
-        camera and camera.problem,
-        store.health.problem and "The store cannot be written, so nobody is let in. Check the disk.",
-        lines and ALARMS.get(lines.alarm or ""),
-        damaged and f"Damaged records: {damaged}. `users list` names them.",
-        dirty and "The lens looks dirty. Clean it.",
-        free < LOW_DISK and "The disk is nearly full.",
-        not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
-        broker and broker.problem,
-        not backup and len(store.people) and store.people.is_writer and NO_BACKUP,  # a door has its station
-        site and site["problem"],
-        site and SITE_TROUBLE.get(site["state"]),
-        site and site["state"] == "behind" and site.get("unread_seconds", 0) > UNREAD_LIST and CUT_OFF_SOON,
-        site and site["conflicts"] and CONFLICTS.format(site["conflicts"]),
-    ]
-    return {
+    buses = {name: bus.status() for name, bus in devices.buses.items()} if devices and is_up else {}
+    without_badge = service.without_badge.count() if service.without_badge else 0
+    problems = concerns.problems(
+        {
+            Problem.CAMERA: camera and camera.problem,
+            Problem.PANEL: buses.get("panel", BUS_OFF).get("problem"),
+            Problem.CARD_READER: buses.get("card_reader", BUS_OFF).get("problem"),
+            Problem.NO_BADGE: without_badge and NO_BADGE.format(without_badge),
+            Problem.STORE: store.health.problem
+            and "The store cannot be written, so nobody is let in. Check the disk.",
+            Problem.DOOR_ALARM: lines and ALARMS.get(lines.alarm or ""),
+            Problem.DAMAGED_RECORDS: damaged and f"Damaged records: {damaged}. `users list` names them.",
+            Problem.DAMAGED_RULES: store.people.rules.damaged and RULES_DAMAGED,
+            Problem.LENS: dirty and "The lens looks dirty. Clean it.",
+            Problem.DISK: free < LOW_DISK and "The disk is nearly full.",
+            Problem.CLOCK: not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
+            Problem.BROKER: broker and broker.problem,
+            # A door's people are in its station's backup.
+            Problem.NO_BACKUP: not backup and len(store.people) and store.people.is_writer and NO_BACKUP,
+            **(concerns.of_site(site) if site else {}),
+        }
+    )
+    status: dict[str, Any] = {
         "device_id": service.config.device_id,
         "time": iso(now.wall),
         "state": service.lifecycle.state,
         "uptime_seconds": round(now.monotonic - service.lifecycle.started) if is_up else None,
-        "problems": list(dict.fromkeys(filter(None, problems))),  # both links may have the same one
+        "problems": [each.text for each in problems],
         "mode": service.config.access.mode,
         "lockdown": gate.lockdown,
         "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the lockout is over
         "door": lines.state if lines else None,
         "camera": {"state": camera.state if camera else "off", "fps": camera.fps if camera else 0.0},
         "lens_dirty": dirty,
+        "panel": service.config.panel and buses.get("panel", BUS_OFF) | {"without_badge": without_badge},
+        "card_reader": service.config.card_reader and buses.get("card_reader", BUS_OFF),
         "people": len(store.people),
         "counts": dict(gate.tally.counts),
         "latency_ms": gate.tally.latency_ms(),
@@ -100,6 +115,8 @@ def current_status(service: Service) -> dict[str, Any]:
         "versions": _versions(),
         "site": site,
     }
+    standstills = concerns.standstills(status, gate.own_lockdown)
+    return status | {"concerns": [asdict(each) for each in [*standstills, *problems]]}
 
 
 @cache
