@@ -148,7 +148,7 @@ def lighter_dirt(data, workers):
 def heavy_dirt(data, workers, patterns):
     show_dirt(
         heavy_tasks(
-            data / "identity/test", workers, KINDS, patterns, pictures=36, first_seed=TEST_SEED + 100
+            data / "identity/test", workers, KINDS, patterns, pictures=38, first_seed=TEST_SEED + 100
         ),
         workers,
         lambda task: f"heavy {task.dirt.kind}, {task.sample[0].set.name}",
@@ -172,7 +172,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    parser.add_argument("--patterns", type=int, default=5, help="of heavy dirt, to each kind and set")
+    parser.add_argument("--patterns", type=int, default=4, help="of heavy dirt, to each kind and set")
     arguments = parser.parse_args()
     parts["heavy_dirt"] = partial(heavy_dirt, patterns=arguments.patterns)
     with Workers() as workers:
