@@ -48,7 +48,7 @@ class DemoCamera:
 
 @contextmanager
 def demo_camera() -> Iterator[DemoCamera]:
-    camera = DemoCamera()
+    camera, stopping = DemoCamera(), threading.Event()
 
     class MotionJpeg(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -56,7 +56,7 @@ def demo_camera() -> Iterator[DemoCamera]:
                 self.send_response(200)
                 self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
                 self.end_headers()
-                while True:
+                while not stopping.is_set():
                     picture = camera.next_picture()
                     head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
                     self.wfile.write(head + picture + b"\r\n")
@@ -66,9 +66,11 @@ def demo_camera() -> Iterator[DemoCamera]:
             pass
 
     with ThreadingHTTPServer((HOST, 0), MotionJpeg) as server:
+        server.daemon_threads = False  # one that is inside OpenCV when Python ends aborts the process
         camera.port = server.server_port
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield camera
         finally:
+            stopping.set()
             server.shutdown()

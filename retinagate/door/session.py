@@ -96,13 +96,14 @@ class CameraSession:
 
     def sights(self) -> Iterator[tuple[Frame, Examined]]:
         """Each examined view of an eye, until the time is up. A recording has no frame to spare."""
-        viewfinder, shown = Viewfinder(self.lens), None
+        viewfinder = Viewfinder(self.lens)
         for frame in self._frames():
             sight = viewfinder.look(frame) if self.is_live else examine(frame, self.lens)
             if isinstance(sight, Examined) and not (self.is_live or frame.single or sight.shows_retina):
                 sight = Glance.NOBODY
-            if sight is not Glance.SAME_EYE:
-                shown = sight if isinstance(sight, Examined) else None
+            if sight is Glance.SAME_EYE:  # not shown either, since the last vessels would lie beside its own
+                continue
+            shown = sight if isinstance(sight, Examined) else None
             if self._audience.report and frame.image is not None and (self._preview.due() or frame.single):
                 self.report("view", **preview(frame.image, shown))
             if isinstance(sight, Examined):
