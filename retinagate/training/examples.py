@@ -1,4 +1,4 @@
-"""The LDA's pairs: the captures as taken, through simulated cameras, and behind heavy dirt."""
+"""The LDA's pairs: the captures as taken or shadowed, through simulated cameras, and behind heavy dirt."""
 
 import itertools
 import random
@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from retinagate.evaluation.conditions import shadows
 from retinagate.evaluation.dataset import CaptureFile, by_eye, genuine_pairs, impostor_pairs
 from retinagate.evaluation.dirt import DRIFT, FITTED_KINDS, Dirt
 from retinagate.evaluation.workers import Extracted, Workers, extract_file
@@ -24,6 +25,9 @@ IMPOSTORS = 15  # pairs to each capture as taken
 CAMERAS_PER_PATTERN = 3
 PICTURES = 12  # behind one pattern of heavy dirt
 FAINTEST, FAINT_PATTERNS = 0.04, 0.75  # share of the captures; share of the patterns that lie over them
+STEADY = 0.85  # the overlap of two pictures with one gaze
+SHADOWED = 5  # one in so many of those pairs also gets a shadow over its probe
+SHADOW, _ = shadows(0.4)
 
 Row = tuple[Array, bool]  # a pair's features, and whether it is genuine
 
@@ -51,6 +55,10 @@ def gather(
         pairs = genuine + impostor_pairs(members, IMPOSTORS * len(members))
         found = workers.pairs(partial(both_alignments, networks.pair_check), templates, templates, pairs)
         rows += [(row, n < len(genuine)) for n, row in enumerate(found) if row is not None]
+        steady = [pair for pair, row in zip(genuine, found, strict=False) if _is_steady(row)]
+        rows += _shadowed(
+            [(usable[members[a]], members[b]) for a, b in steady[::SHADOWED]], networks, workers
+        )
     as_taken = len(rows)
 
     for foreign, count in (False, CAMERAS_PER_PATTERN * patterns), (True, patterns):
@@ -66,6 +74,18 @@ def gather(
 
 def both_alignments(pair_check: Network, a: Template, b: Template) -> Array:
     return _two_rows(pair_check, a, b, overlays(a, b))
+
+
+def _is_steady(row: Array | None) -> bool:
+    return row is not None and bool(row[:, list(FEATURES).index("overlap")].max() > STEADY)
+
+
+def _shadowed(pairs: list[tuple[bytes, CaptureFile]], networks: Networks, workers: Workers) -> list[Row]:
+    """Or the LDA would take a small overlap with no movement for a sign of dirt."""
+    probes = workers.extract([probe.path for _, probe in pairs], SHADOW.change, networks.vessels)
+    work, enrolled = partial(both_alignments, networks.pair_check), [stored for stored, _ in pairs]
+    found = workers.pairs(work, enrolled, probes, [(n, n) for n in range(len(pairs))])
+    return [(row, True) for row in found if row is not None]
 
 
 def _at_camera(networks: Networks, foreign: bool, task: tuple[int, Eyes]) -> list[Row]:

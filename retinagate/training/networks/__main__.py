@@ -61,9 +61,9 @@ def main() -> None:
     captures = find_captures(arguments.captures)
     eyes = by_eye([capture for capture in captures if not is_held_out(capture)])
     arguments.model.mkdir(parents=True, exist_ok=True)
-    start = arguments.start and Networks.read(arguments.start)
+    start = Networks.read(arguments.start) if arguments.start else None
     vessels = with_retina_check(start.vessels if start else vessel_network(eyes, arguments.effort), UNFITTED)
-    check = pair_check(eyes, vessels, arguments.effort, start and start.pair_check)
+    check = pair_check(eyes, vessels, arguments.effort, start.pair_check if start else None)
     with Workers() as workers:
         vessels = fit_retina_check(vessels, [one.path for one in captures if is_held_out(one)], workers)
     for name, network in (VESSEL_NETWORK, vessels), (PAIR_CHECK, check):
