@@ -105,9 +105,9 @@ def tour(page, door, staff):
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else None
     with demo_door() as door, visited(door) as visitors, chromium() as browser:
-        url, passphrase = door.start_console()
+        url = door.start_console()
         staff = furnish(door, visitors)
-        page = sign_in(browser.new_context(base_url=url).new_page(), OPERATOR, passphrase)
+        page = sign_in(browser.new_context(base_url=url).new_page(), OPERATOR, door.passphrase())
         for scene in tour(page, door, staff):
             for name, size in ((scene, DESKTOP), (f"{scene}-tablet", TABLET)):
                 if folder or name in IN_THE_MANUAL:

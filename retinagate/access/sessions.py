@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from retinagate.access.operator import Operator
@@ -54,6 +55,30 @@ class Sessions:
     def end(self, token: str) -> None:
         with self._lock:
             self._by_digest.pop(_digest(token), None)
+
+
+class OneTimePassphrases:
+    """Each is good for one use, and only while its operator is neither changed nor removed."""
+
+    def __init__(self) -> None:
+        self._unused: dict[Operator, str] = {}
+        self._lock = threading.Lock()
+
+    def of(self, operator: Operator, announce: Callable[[], object]) -> str:
+        """The same one until it is used. A new one is made only once `announce` has returned."""
+        with self._lock:
+            if operator not in self._unused:
+                announce()
+                self._unused[operator] = "-".join(secrets.token_hex(2) for _ in range(4))
+            return self._unused[operator]
+
+    def spend(self, operator: Operator, passphrase: str) -> bool:
+        with self._lock:
+            unused = self._unused.get(operator)
+            if unused is None or not secrets.compare_digest(_digest(unused), _digest(passphrase.strip())):
+                return False
+            del self._unused[operator]
+            return True
 
 
 class Guesses:

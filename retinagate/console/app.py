@@ -35,6 +35,9 @@ TITLES = {
     413: "That is too large",
     503: "No answer from the door",
 }
+NOT_REPEATED = (
+    "What you asked for was not confirmed, and is not tried again. Repeat it once the door is back."
+)
 
 
 def build_app(control_socket: Path, address: Address) -> Flask:
@@ -72,7 +75,8 @@ def _refused(error: RetinagateError) -> ResponseReturnValue:
         wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
         return redirect(url_for("operators.sign_in", next=wanted), 303)
     if isinstance(error, NoDaemon):
-        return _page(503, "The door's program is not running. This page tries again by itself.")
+        sequel = "This page tries again by itself." if request.method == "GET" else NOT_REPEATED
+        return _page(503, f"The door's program is not running. {sequel}")
     is_fault = error.exit_status == RetinagateError.exit_status
     status = 403 if isinstance(error, NotPermitted) else 500 if is_fault else 400
     return _page(status, str(error))

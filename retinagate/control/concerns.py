@@ -26,28 +26,29 @@ class Problem(StrEnum):
     """Each kind of problem is its code, and cannot be declared without its remedy."""
 
     remedy: str
+    hint: str  # ends its sentence in the status's `problems`, which have no remedy beside them
 
-    def __new__(cls, code: str, remedy: str) -> Self:
+    def __new__(cls, code: str, remedy: str, hint: str = "") -> Self:
         problem = str.__new__(cls, code)
-        problem._value_, problem.remedy = code, remedy
+        problem._value_, problem.remedy, problem.hint = code, remedy, hint
         return problem
 
     CAMERA = "camera", "Check the camera's cable, and run `doctor`."
     PANEL = "panel", "Check the cable to the panel and its key, and run `doctor`."
     CARD_READER = "card_reader", "Check the cable to the card reader and its key, and run `doctor`."
     NO_BADGE = "no_badge", "Give each a badge with `users set NAME --badge`."
-    DAMAGED_RULES = "damaged_rules", "Restore a backup with --replace."
-    STORE = "store", "Free some disk space, or make the disk writable again."
+    DAMAGED_RULES = "damaged_rules", "Restore a backup with --replace.", "Restore a backup."
+    STORE = "store", "Free some disk space, or make the disk writable again.", "Check the disk."
     DOOR_ALARM = "door_alarm", "Go and look at the door."
     DAMAGED_RECORDS = (
         "damaged_records",
         "Restore a backup with --replace, or remove these people and enrol them again.",
     )
-    LENS = "lens", "Clean the lens."
+    LENS = "lens", "Clean the lens.", "Clean it."
     DISK = "disk", "Free some disk space."
     CLOCK = "clock", "Let the box synchronise its clock, or fit a battery-backed one."
     BROKER = "broker", "Check the broker and the network, and run `doctor`."
-    NO_BACKUP = "no_backup", "Run `retinagate backup`, and enable its timer."
+    NO_BACKUP = "no_backup", "Run `retinagate backup`, and enable its timer.", "Run `retinagate backup`."
     SITE_LINK = "site_link", "Check the broker and its ACL, and run `doctor`."
     OUT_OF_SERVICE = "out_of_service", "Do as `site status` says."
     UNREAD_LIST = "unread_list", "Check the broker and its ACL, and run the station's daemon."
@@ -67,6 +68,10 @@ def problems(found: Mapping[Problem, object]) -> list[Concern]:
         if text:  # both links to the broker may have the same problem
             concerns.setdefault(str(text), Concern(problem.value, str(text), problem.remedy))
     return list(concerns.values())
+
+
+def in_one_line(problem: Concern) -> str:
+    return f"{problem.text} {Problem(problem.code).hint}".strip()
 
 
 def of_site(site: Mapping[str, Any]) -> dict[Problem, object]:

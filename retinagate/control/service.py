@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from retinagate.access.claims import Claims
 from retinagate.access.clock import Now
-from retinagate.access.sessions import Guesses, Sessions
+from retinagate.access.sessions import Guesses, OneTimePassphrases, Sessions
 from retinagate.config.schema import Config
 from retinagate.control.selections import Selection, TimeLimits, WithoutBadge
 from retinagate.door.gate import Gate
@@ -76,6 +76,7 @@ class Service:
     claims: Claims = field(default_factory=Claims)
     sessions: Sessions = field(default_factory=Sessions)
     guesses: Guesses = field(default_factory=Guesses)
+    one_time_passphrases: OneTimePassphrases = field(default_factory=OneTimePassphrases)
     enrolling: threading.Lock = field(default_factory=threading.Lock)  # or two could find one eye free
 
     @cached_property

@@ -83,10 +83,9 @@ class DemoDoor:
             raise RetinagateError(f"`retinagate {arguments[0]}` failed. {done.stderr.strip()}")
         return done.stdout.strip()
 
-    def start_console(self) -> tuple[str, str]:
-        """Its address, and a passphrase for OPERATOR that lasts as long as this door."""
-        passphrase = "-".join(secrets.token_hex(2) for _ in range(4))
-        self.call("operators.add", name=OPERATOR, role="admin", passphrase=passphrase)
+    def start_console(self) -> str:
+        """Its address. Nobody learns OPERATOR's own passphrase."""
+        self.call("operators.add", name=OPERATOR, role="admin", passphrase=secrets.token_urlsafe())
         address, log = f"{HOST}:{free_port()}", self.folder / "console.log"
         with log.open("wb") as file:
             console = subprocess.Popen([*self._program, "console", "--listen", address], stderr=file)
@@ -96,7 +95,11 @@ class DemoDoor:
             if console.poll() is not None:
                 raise RetinagateError(f"The console did not start. {log.read_text().strip()}")
             time.sleep(0.05)
-        return f"http://{address}/", passphrase
+        return f"http://{address}/"
+
+    def passphrase(self) -> str:
+        """OPERATOR's, for one sign-in. It changes once it has been used."""
+        return str(self.call("operators.one_time_passphrase", name=OPERATOR))
 
     def save(self, name: str, image: Array) -> Path:
         path = self.folder / f"{name}.jpg"

@@ -4,12 +4,13 @@ import shlex
 import sysconfig
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from retinagate.access.decision import Outcome
 from retinagate.demo.box import DEVICE_ID, OPERATOR, PATIENCE, DemoDoor
 from retinagate.demo.broker import HOST
 from retinagate.demo.visitors import Visitors
-from retinagate.errors import RetinagateError, UnusableImage
+from retinagate.errors import RetinagateError, UnusableImage, UsageError
 from retinagate.evaluation.simulation import recapture, sample_eye
 from retinagate.evaluation.video import retina_of
 from retinagate.evaluation.visits import Manner, Visit
@@ -75,10 +76,10 @@ def keep_running(door: DemoDoor, say: Say) -> Iterator[tuple[str, dict[str, str]
     for number in range(1, SPARE_CAPTURES + 1):
         door.save(f"ada-{number}", recapture(sample_eye(0), 100 + number))
         door.save(f"stranger-{number}", recapture(sample_eye(1), 200 + number))
-    url, passphrase = door.start_console()
+    url, passphrase = door.start_console(), door.passphrase()
     say("")
     say(f"The console is at {url} and the door's screen at {url}screen")
-    say(f"Sign in as {OPERATOR} with the passphrase {passphrase} (made for this run only).")
+    say(f"Sign in as {OPERATOR} with the one-time passphrase {passphrase}")
     say("Under Enrol, a simulated volunteer steps up to the camera, and afterwards tries the door.")
     say("")
     say("The door and its camera stay up until Ctrl-C. In another terminal, try:")
@@ -96,6 +97,9 @@ def keep_running(door: DemoDoor, say: Say) -> Iterator[tuple[str, dict[str, str]
     ):
         say(f"  {line}")
     while True:
+        with suppress(UsageError):  # another admin may have removed the operator
+            if passphrase != (passphrase := door.passphrase()):
+                say(f"That passphrase is used up. For the next sign-in: {passphrase}")
         try:
             visitors.step()
         except UnusableImage as refusal:

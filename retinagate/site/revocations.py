@@ -37,7 +37,7 @@ def _set_enabled_here(store: Store, person_id: str, enabled: bool, actor: str | 
 def disable_all_named(store: Store, name: str, actor: str | None = None) -> list[str]:
     """Returns their ids. A revocation never waits for the question of who was meant."""
     with store.transaction():
-        ids = store.people.ids_of(name) or [store.people.require(name)]
+        ids = store.people.all_called(name) or [store.people.require(name)]
         for person_id in ids:
             set_enabled(store, person_id, False, actor)
         return ids

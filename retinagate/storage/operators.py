@@ -23,6 +23,12 @@ def find(store: Store, name: str) -> Operator | None:
     return _operator(fields) if fields else None
 
 
+def require(store: Store, name: str) -> Operator:
+    if operator := find(store, name):
+        return operator
+    raise UsageError(f"there is no operator {name!r}")
+
+
 def add(store: Store, operator: Operator, actor: str) -> None:
     with store.transaction():
         if known := find(store, operator.name):
@@ -38,8 +44,7 @@ def add(store: Store, operator: Operator, actor: str) -> None:
 
 def remove(store: Store, name: str, actor: str) -> Operator:
     with store.transaction():
-        if not (operator := find(store, name)):
-            raise UsageError(f"there is no operator {name!r}")
+        operator = require(store, name)
         others = {key: each for key, each in _stored(store).items() if key != name_key(name)}
         store.ledger.set_document(_DOCUMENT, others)
         _audit(store, "removed", operator, actor)

@@ -64,9 +64,14 @@ class People(Records):
         entry = self._directory.get(person_id)
         return entry.name if entry else None
 
+    def all_called(self, name: str) -> list[str]:
+        """As `ids_of`, or the one who has this id. That comes first, or a name could take an id's place."""
+        is_id = name.isascii() and self._database.rows("SELECT 1 FROM people WHERE id = ?", name)
+        return [name] if is_id else self.ids_of(name)
+
     def require(self, name: str) -> str:
         """The id behind a name or a number. An id serves as well, for a record too damaged to have a name."""
-        if len(ids := self.ids_of(name)) > 1:
+        if len(ids := self.all_called(name)) > 1:
             numbers = {entry.number for each in ids if (entry := self.entry(each)) and entry.number}
             remedy = (
                 f"give the number in place of the name: {', '.join(sorted(numbers))}"
@@ -76,8 +81,6 @@ class People(Records):
             raise UsageError(f"{len(ids)} people are named {name!r}, so nothing was done; {remedy}")
         if ids:
             return ids[0]
-        if name.isascii() and self._database.rows("SELECT 1 FROM people WHERE id = ?", name):
-            return name
         names = {name_key(entry.name): entry.name for _, entry in self._directory}
         raise UnknownPerson(f"nobody is enrolled as {name!r}{_suggesting(name, names)}")
 

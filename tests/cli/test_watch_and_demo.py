@@ -71,8 +71,10 @@ def test_the_kept_demo_does_what_it_suggests():
             ]
             passphrase = re.search(r"passphrase (\S+)", read_until(demo.stdout, "Sign in as demo")[-1])[1]
             assert "Ada" in Client(url).sign_in("demo", passphrase).get("/history").text
+            assert Client(url).post("/sign-in", name="demo", passphrase=passphrase).status == 400
             read_until(demo.stdout, "In another terminal")
             advice = read_until(demo.stdout, "retinagate log")
+            Client(url).sign_in("demo", read_until(demo.stdout, "used up")[-1].split()[-1])
             subprocess.run(["sh", "-ec", "".join(advice[:4])], check=True)
             assert "Ada" in read_until(demo.stdout, '"outcome"')[-1]
             subprocess.run(["sh", "-ec", "".join(advice[:3] + advice[4:])], check=True, capture_output=True)

@@ -13,17 +13,29 @@ GREY_AND_GREEN = """canvas => {
     return [count((red, green) => red > 40 && red == green), count((red, green) => green > red + 40)];
 }"""
 
+# A hint lasts only until the volunteer has followed it, so the page itself notes each one.
+NOTE_HINTS = """frame => {
+    window.hints = [];
+    new MutationObserver(() => {
+        const {display, rotate} = getComputedStyle(frame.querySelector(".arrow"));
+        const advice = frame.querySelector(".advice").textContent;
+        const beside = document.querySelector("#message").textContent;
+        hints.push({advice, beside, arrow: display == "none" ? null : rotate});
+    }).observe(frame, {attributes: true});
+}"""
+ARROWS = {"Move right": "0deg", "Move down": "90deg", "Move left": "180deg", "Move up": "270deg"}
+
 
 @pytest.fixture(scope="module")
 def demo(browser):
     with demo_door() as door, visited(door):
-        door.url, door.passphrase = door.start_console()
+        door.url = door.start_console()
         yield door
 
 
 @pytest.fixture
 def page(demo, open_page):
-    return sign_in(open_page(demo.url), OPERATOR, demo.passphrase)
+    return sign_in(open_page(demo.url), OPERATOR, demo.passphrase())
 
 
 def test_the_camera_page_shows_retina_and_vessels_and_gives_the_camera_back(demo, page):
@@ -48,9 +60,15 @@ def test_a_newcomer_enrols_both_eyes_is_admitted_and_reads_the_history(demo, pag
     page.get_by_label("Name", exact=True).fill("Sample Person")
     page.get_by_label("They agree").check()
     page.get_by_role("button", name="Continue").click()
+    page.locator(".viewfinder").evaluate(NOTE_HINTS)
     page.keyboard.press("Enter")  # the focus is on starting the camera
     expect(page.get_by_role("heading", name="Capture 2 of 3")).to_be_visible()
     expect(page.get_by_text("passed its test").first).to_be_visible()
+    hints = [each for each in page.evaluate("hints") if each["advice"]]
+    assert any(each["arrow"] for each in hints)
+    for each in hints[:-1]:  # the last is the picture going out
+        assert each["arrow"] == next((ARROWS[way] for way in ARROWS if way in each["advice"]), None), each
+        assert not (each["advice"] == "A good picture" and "Move " in each["beside"]), each
     wait_until(lambda: demo.call("door.last_decision"), "the volunteer to try the door")
     page.get_by_role("button", name="Start the camera").click()
     page.get_by_role("button", name="Yes, it is theirs").click(timeout=120_000)

@@ -11,7 +11,7 @@ from retinagate.access import sessions
 from retinagate.access.operator import Operator, Role
 from retinagate.access.sessions import Guesses, Sessions
 from retinagate.control.client import call_daemon
-from retinagate.control.protocol import SignedOut
+from retinagate.control.protocol import NotPermitted, SignedOut
 from retinagate.errors import RetinagateError, UsageError
 from retinagate.storage import operators
 from retinagate.storage.backup import Backup, write_backup
@@ -129,3 +129,21 @@ def test_signing_out_and_a_new_passphrase_end_sessions(served):
     here.post("/sign-out")
     assert here.get("/", {"Cookie": copied}).status == 303
     here.sign_in("Changer", "another long one")
+
+
+def test_a_one_time_passphrase_serves_one_operator_once(served):
+    def status(name, passphrase):
+        return Client(served.url).post("/sign-in", name=name, passphrase=passphrase).status
+
+    served.call("operators.add", name="Once", role="viewer", passphrase=PASSPHRASE)
+    first = served.call("operators.one_time_passphrase", name="Once")
+    assert served.call("operators.one_time_passphrase", name="Once") == first
+    assert [status(name, first) for name in ("admin", "Once", "Once")] == [400, 303, 400]
+    second = served.call("operators.one_time_passphrase", name="Once")
+    served.call("operators.remove", name="Once")
+    served.call("operators.add", name="Once", role="admin", passphrase=PASSPHRASE)
+    assert status("Once", second) == 400
+    assert [each.get("reason") for each in served.records()].count("one_time_passphrase") == 2
+    token = served.call("operators.sign_in", name="Once", passphrase=PASSPHRASE)
+    with pytest.raises(NotPermitted):
+        call_daemon(served.socket, "operators.one_time_passphrase", {"name": "admin"}, session=token)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -17,8 +18,10 @@ from retinagate.control.dispatch import GROUPS
 from retinagate.control.permissions import LEAST_ROLE
 from retinagate.control.protocol import NotPermitted
 from retinagate.control.service import CALLS
+from retinagate.errors import UsageError
 from tests.support import eyes
 from tests.support.console import PASSPHRASE, Client
+from tests.support.waiting import wait_until
 
 RANKS = (None, "viewer", "enroller", "admin")
 NEW = {"new": PASSPHRASE, "again": PASSPHRASE}
@@ -208,3 +211,29 @@ def test_only_an_admin_links_an_eye_to_a_login(served, tmp_path):
         as_operator(served, "enroller")(
             "eyes.enroll", name="Other", consent=True, limits={"account": "other"}
         )
+
+
+@pytest.mark.parametrize("field", ["name", "number"])
+def test_an_enroller_cannot_turn_an_admins_click_to_a_decoy(served, field):
+    person_id = served.call("users.add", name=f"Shielded by a {field}")["id"]
+    decoy = {"name": person_id} if field == "name" else {"name": "Decoy", "limits": {"number": person_id}}
+    as_operator(served, "enroller")("users.add", **decoy)
+    admin = Client(served.url).sign_in("admin")
+    admin.post(f"/people/{person_id}/enabled", enabled="no")
+    assert not served.call("users.show", name=f"Shielded by a {field}")["enabled"]
+    admin.post(f"/people/{person_id}/erase")
+    assert not served.call("users.everyone", search="Shielded")
+
+
+def test_someone_who_is_erased_at_the_camera_does_not_return_without_limits(served):
+    served.call("users.add", name="Seated", limits={"number": "4711", "valid_until": "2020-01-01"})
+    enrol, before = as_operator(served, "enroller"), len(served.records(kind="captured"))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(enrol, "eyes.enroll", name="4711", consent=True, captures=1, events=True)
+        wait_until(lambda: len(served.records(kind="captured")) > before, "the enrolment to begin")
+        served.call("users.remove", name="4711")
+        served.drop(2)
+        served.drop(2)
+        with pytest.raises(UsageError, match="erased meanwhile"):
+            running.result()
+    assert not served.call("users.everyone", search="4711")

@@ -35,6 +35,7 @@ def every() -> ResponseReturnValue:
     offset = max(request.args.get("offset", 0, type=int), 0)
     found = ask("users.page", offset=offset, limit=PER_PAGE, **asked)
     shown = {"found": found, "filters": filters, "offset": offset, "per_page": PER_PAGE}
+    shown["is_secret"] = "badge" in asked
     if is_from_script():
         return render_template("people_found.html", **shown)
     return render_template("people.html", groups=ask("groups.every"), states=STATES, **shown)

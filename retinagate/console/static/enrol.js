@@ -34,6 +34,12 @@ function showProgress({ taken, of, text }) {
   $("#prompt").textContent = text;
 }
 
+// Advice on lining up must not stay beside a picture that has become good.
+function dropOutdated(advice, view) {
+  if (!view.good) advice.add(view.advice);
+  else if (advice.has($("#message").textContent)) $("#message").textContent = "";
+}
+
 async function answer({ id, text }) {
   clearView();
   if (await confirmed("Is it the same person?", text, "Yes, it is theirs")) {
@@ -63,6 +69,7 @@ function finish(result) {
 async function enrol(pictures) {
   const { signal } = (running = new AbortController());
   const body = new FormData(form);
+  const advice = new Set();
   let next = "ready";
   pictures.forEach((file) => body.append("pictures", file));
   showTrouble("");
@@ -73,6 +80,7 @@ async function enrol(pictures) {
   try {
     requireSmall(pictures, form);
     for await (const event of events(form.action, { body, signal })) {
+      if (event.event === "view") dropOutdated(advice, event);
       if (event.event === "view") await showView(event);
       if (event.event === "progress") showProgress(event);
       if (event.event === "message" && event.text !== $("#prompt").textContent) $("#message").textContent = event.text;

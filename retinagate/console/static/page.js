@@ -22,9 +22,14 @@ for (const form of document.querySelectorAll("form[data-results]")) {
     results.ariaBusy = "true";
     results.innerHTML = await fragment(url, { signal });
     results.ariaBusy = "false";
-    history.replaceState(null, "", url);
+    // A badge is a credential, so it stays out of the browser's history.
+    if (!$("[data-secret]", results)) history.replaceState(null, "", url);
   });
   form.addEventListener("input", search);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    search();
+  });
 }
 
 async function keepUpToDate(part) {

@@ -104,7 +104,9 @@ def enroll(
             caller.confirm(question)
 
     with service.enrolling:
-        existing = checked_request()
+        seated, existing = existing, checked_request()
+        if (seated and seated.id) != (existing and existing.id):  # a newcomer would have none of their limits
+            raise UsageError(f"{name!r} was added, renamed or erased meanwhile, so nothing was saved.")
         if _templates_of(service, existing) != examined:
             raise UsageError(f"The eyes of {name!r} were changed meanwhile, so nothing was saved.")
         check_not_enrolled(shots, existing, owner_of)

@@ -19,10 +19,8 @@ from retinagate.storage import schema
 LOW_DISK = 50 * 10**6  # bytes
 ALARMS = {"forced_open": "The door was forced open.", "held_open": "The door is held open."}
 UNTRUSTED_CLOCK = "The clock is not trusted, so people with dates or a schedule are denied. See `doctor`."
-RULES_DAMAGED = (
-    "The groups and holidays are damaged, so those who depend on them are denied. Restore a backup."
-)
-NO_BACKUP = "People are enrolled, but there is no backup yet. Run `retinagate backup`."
+RULES_DAMAGED = "The groups and holidays are damaged, so those who depend on them are denied."
+NO_BACKUP = "People are enrolled, but there is no backup yet."
 BUS_OFF: dict[str, Any] = {"state": "off"}
 NO_BADGE = "People who have no badge for the panel: {}. See `users list --state no-badge`."
 
@@ -75,12 +73,11 @@ def current_status(service: Service) -> dict[str, Any]:
             Problem.PANEL: buses.get("panel", BUS_OFF).get("problem"),
             Problem.CARD_READER: buses.get("card_reader", BUS_OFF).get("problem"),
             Problem.NO_BADGE: without_badge and NO_BADGE.format(without_badge),
-            Problem.STORE: store.health.problem
-            and "The store cannot be written, so nobody is let in. Check the disk.",
+            Problem.STORE: store.health.problem and "The store cannot be written, so nobody is let in.",
             Problem.DOOR_ALARM: lines and ALARMS.get(lines.alarm or ""),
             Problem.DAMAGED_RECORDS: damaged and f"Damaged records: {damaged}. `users list` names them.",
             Problem.DAMAGED_RULES: store.people.rules.damaged and RULES_DAMAGED,
-            Problem.LENS: dirty and "The lens looks dirty. Clean it.",
+            Problem.LENS: dirty and "The lens looks dirty.",
             Problem.DISK: free < LOW_DISK and "The disk is nearly full.",
             Problem.CLOCK: not now.trusted and service.time_limits.exist() and UNTRUSTED_CLOCK,
             Problem.BROKER: broker and broker.problem,
@@ -94,7 +91,7 @@ def current_status(service: Service) -> dict[str, Any]:
         "time": iso(now.wall),
         "state": service.lifecycle.state,
         "uptime_seconds": round(now.monotonic - service.lifecycle.started) if is_up else None,
-        "problems": [each.text for each in problems],
+        "problems": [concerns.in_one_line(each) for each in problems],
         "mode": service.config.access.mode,
         "lockdown": gate.lockdown,
         "wait_seconds": math.ceil(gate.wait_remaining),  # 0 only when the lockout is over

@@ -48,6 +48,14 @@ def remove(service: Service, caller: Caller, name: str) -> Json:
 
 
 @call()
+def one_time_passphrase(service: Service, caller: Caller, name: str) -> str:
+    """For the demo, which prints it. It stands in for the operator's own passphrase once."""
+    operator = operators.require(service.store, name)
+    made = Event(Kind.OPERATOR, reason="one_time_passphrase", actor=caller.actor, detail=operator.name)
+    return service.one_time_passphrases.of(operator, lambda: service.store.record(made))
+
+
+@call()
 def sign_in(service: Service, caller: Caller, name: str, passphrase: str) -> str:
     """The session's token."""
     if not operators.every(service.store):
@@ -93,7 +101,8 @@ def _proven(service: Service, name: str, passphrase: str, refusal: str) -> Opera
         if wait := guesses.wait(name, time.monotonic()):
             raise UsageError(f"There were too many wrong passphrases. Try again in {math.ceil(wait)} s.")
         operator = operators.find(service.store, name)
-        right = _is_right(operator, passphrase)
+        spent = bool(operator and service.one_time_passphrases.spend(operator, passphrase))
+        right = spent or _is_right(operator, passphrase)
         guesses.note(name, time.monotonic(), right=right)
         if operator and right:
             return operator
