@@ -14,6 +14,7 @@ FRAME_SPACING, POOR_SPACING = 0.25, 1.0  # between compared views, lest one mome
 CLEARER = 1.25  # a view this much clearer than any before it need not wait
 MAX_DURATION = 4.0  # to the finding, from the first good view or else from the arrival
 LEAVING = 0.6  # without an eye; a blink takes at most 0.4 s
+LONGEST_LOOK = 0.1  # of that, the most that one frame vouches for while the door is busy examining it
 NEWCOMER_FRAMES = 3  # of a steady, different eye show that someone else has stepped up
 GLIMPSE = 0.25  # a shorter stay that gave no usable frame is a passing light, not an attempt
 
@@ -76,7 +77,7 @@ class Attempts(Generic[T]):
         self._finding: Finding | None = None
         self._best: tuple[Sight[T], float] = Sight(Reason.NO_RETINA), -math.inf  # of the last moment
         self._last_seen, self._empty_since = -math.inf, math.inf
-        self._unanswered = 0  # poor views that matched nobody, and have not yet counted as a failure
+        self._unanswered = 0  # views that matched nobody, and have not yet counted as a failure
 
     @property
     def present(self) -> bool:
@@ -107,12 +108,14 @@ class Attempts(Generic[T]):
     def hint(self) -> Hint | None:
         return self._best[0].hint if self.present and not self.lingering else None
 
-    def nothing(self, now: float) -> None:
+    def nothing(self, now: float, busy: float = 0.0) -> None:
+        """`busy` is how long this frame took. A slow board sees nothing meanwhile, so that is no absence."""
         self._empty_since = min(self._empty_since, now)
         if (attempt := self._attempt) and now - self._empty_since >= LEAVING:
             if not attempt.compared and self._last_seen - attempt.began < GLIMPSE:
                 self.abandon()
             self.finish()
+        self._empty_since += max(0.0, busy - LONGEST_LOOK)
 
     def same_again(self, now: float) -> None:
         """The eye is still there, in a frame that was not examined."""
@@ -146,7 +149,7 @@ class Attempts(Generic[T]):
         attempt = self._attempt
         assert attempt, "`see` comes first"
         if isinstance(found, Reason):
-            self._conclude(attempt, found)
+            self._conclude(attempt, found, failed=self._adds_up_to_failure(len(attempt.compared) - 1))
         elif found is not None:
             self._unanswered = 0
             self._conclude(attempt, Reason.MATCH, person_id=found)
@@ -201,9 +204,13 @@ class Attempts(Generic[T]):
         if attempt.had_good_view:
             self._conclude(attempt, Reason.NO_MATCH)
             return
-        failures, self._unanswered = divmod(self._unanswered + len(attempt.compared), MAX_FRAMES)
-        best = self._best[0]
-        self._conclude(attempt, best.trouble or Reason.POOR_QUALITY, hint=best.hint, failed=bool(failures))
+        best, failed = self._best[0], self._adds_up_to_failure(len(attempt.compared))
+        self._conclude(attempt, best.trouble or Reason.POOR_QUALITY, hint=best.hint, failed=failed)
+
+    def _adds_up_to_failure(self, views: int) -> bool:
+        """For views that matched nobody, in an attempt that did not end as `no_match`."""
+        failures, self._unanswered = divmod(self._unanswered + views, MAX_FRAMES)
+        return bool(failures)
 
     def _conclude(
         self,

@@ -1,6 +1,6 @@
 """A name claimed with a card or keypad, for a door that verifies 1:1. Times are monotonic seconds."""
 
-from collections import deque
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,17 +24,22 @@ class Claims:
     """Holds the newest claim, for one use. Safe across threads."""
 
     def __init__(self) -> None:
-        self._newest: deque[Claim] = deque(maxlen=1)
+        self._newest: Claim | None = None
+        self._lock = threading.Lock()
 
     def make(self, person_id: str | None, now: float) -> None:
-        self._newest.append(Claim(person_id, now))
+        with self._lock:
+            self._newest = Claim(person_id, now)
 
     def take(self, now: float) -> Claim | None:
-        try:
-            claim = self._newest.pop()
-        except IndexError:
-            return None
-        return claim if claim.holds(now) else None
+        with self._lock:
+            claim, self._newest = self._newest, None
+        return claim if claim and claim.holds(now) else None
+
+    def give_back(self, claim: Claim) -> None:
+        """Its holder was told to try again. A newer claim stays."""
+        with self._lock:
+            self._newest = self._newest or claim
 
 
 class PresentedBadges:

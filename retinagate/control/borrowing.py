@@ -12,6 +12,7 @@ from pydantic import Field
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service
 from retinagate.door.display import LENT, State
+from retinagate.door.gaze_challenge import Challenger
 from retinagate.door.learning import stored_lens
 from retinagate.door.session import Audience, CameraSession
 from retinagate.errors import RetinagateError
@@ -34,6 +35,11 @@ def as_events(caller: Caller) -> tuple[Caller, Report]:
 
 def lens_of(service: Service) -> Lens:
     return service.devices.lens if service.devices else stored_lens(service.store)
+
+
+def challenger_of(service: Service) -> Challenger | None:
+    lights = service.devices.lights if service.devices else None
+    return Challenger(lights, service.matcher().closest) if lights else None
 
 
 def borrow_camera(

@@ -13,6 +13,7 @@ from functools import partial
 
 from retinagate.access.audit import Event, Kind
 from retinagate.config.schema import Config
+from retinagate.control.borrowing import challenger_of
 from retinagate.control.cards import on_card_read
 from retinagate.control.dispatch import dispatch
 from retinagate.control.remote import RequestHandler
@@ -98,7 +99,8 @@ def _build_devices(config: Config, store: Store, news: threading.Event) -> Devic
 
 
 def build_door(service: Service, devices: Devices) -> tuple[DoorLoop, Learner]:
-    store, matcher, attempts = service.store, service.matcher(), FrameAttempts(devices.lens, devices.lights)
+    store, matcher = service.store, service.matcher()
+    attempts = FrameAttempts(devices.lens, challenger_of(service))
     loop = DoorLoop(
         service.config, devices.camera, service.claims, matcher, service.gate, store.health, attempts
     )

@@ -1,17 +1,17 @@
 """From a camera's frames to attempts; the door and those who borrow its camera share this."""
 
+import time
 from collections import deque
 from dataclasses import dataclass, replace
 
 from retinagate.access.attempt import MAX_FRAMES, Attempts, Finding
 from retinagate.access.decision import Reason
 from retinagate.access.hint import Hint
-from retinagate.door.gaze_challenge import GazeChallenge
+from retinagate.door.gaze_challenge import Challenger, GazeChallenge
 from retinagate.door.matcher import same_eye
 from retinagate.door.sight import Examined, examine
 from retinagate.door.viewfinder import Glance, Viewfinder
 from retinagate.hardware.camera.frame import Frame
-from retinagate.hardware.gpio.fixation import FixationLights
 from retinagate.recognition.lens import MOST_EYES, Lens
 from retinagate.recognition.template import Template
 
@@ -36,8 +36,8 @@ class Stay:
 class FrameAttempts:
     """For each frame call `follow`, pass the result of any comparison to `note`, and call `finding_after`."""
 
-    def __init__(self, lens: Lens, lights: FixationLights | None = None) -> None:
-        self._lens, self._lights = lens, lights
+    def __init__(self, lens: Lens, challenger: Challenger | None = None) -> None:
+        self._lens, self._challenger = lens, challenger
         self._viewfinder = Viewfinder(lens)
         self._attempts = Attempts(same_eye)
         self._challenge: GazeChallenge | None = None
@@ -67,9 +67,13 @@ class FrameAttempts:
             attempts.same_again(now)
             self._challenge.observe(examine(frame, self._lens), now)
             return None
+        started = time.monotonic()
         sight = self._viewfinder.look(frame, attempts.matched_nobody)
-        if isinstance(sight, Glance):
-            (attempts.nothing if sight is Glance.NOBODY else attempts.same_again)(now)
+        if sight is Glance.NOBODY:
+            attempts.nothing(now, busy=time.monotonic() - started)
+            return None
+        if sight is Glance.SAME_EYE:
+            attempts.same_again(now)
             return None
         was_lingering, self.sight = attempts.lingering, sight
         # A spooled file has no better frame to wait for, so it counts as a good view if it is usable.
@@ -94,9 +98,9 @@ class FrameAttempts:
         if self._challenge:
             return self._end_challenge(frame.taken) if frame.taken >= self._challenge.ends else None
         finding = self._attempts.take_finding()
-        if finding and finding.reason is Reason.MATCH and self._lights:
+        if finding and finding.reason is Reason.MATCH and self._challenger:
             assert self.sight and self.sight.template, "a match comes of the newest frame"
-            self._challenge = GazeChallenge(finding, self.sight.template, self._lights, frame.taken)
+            self._challenge = GazeChallenge(finding, self.sight.template, self._challenger, frame.taken)
             self._challenge.observe(self.sight, frame.taken)
             return None
         return finding

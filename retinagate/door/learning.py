@@ -3,6 +3,7 @@
 This takes several comparisons and a write, so it is the upkeep thread's work and nobody waits for it.
 """
 
+import threading
 from collections import deque
 
 from retinagate.door.frames import Stay
@@ -24,12 +25,22 @@ class Learner:
     def __init__(self, store: Store, lens: Lens, matcher: Matcher, stays: deque[Stay]) -> None:
         self._store, self._lens, self._matcher, self._stays = store, lens, matcher, stays
         self._saved, self._saving = lens.pattern, Timer(SAVING)
+        self._erased = threading.Event()
+        store.people.watch(self._notice_erasure)
 
     def catch_up(self) -> None:
         """Two stays at most, so that a round of upkeep stays short on a slow board."""
+        if self._erased.is_set():  # the views have no names, so all of them go
+            self._erased.clear()
+            self._stays.clear()
+            self._lens.forget_visitors()
         for _ in range(min(2, len(self._stays))):
             self._learn(self._stays.popleft())
         self.save()
+
+    def _notice_erasure(self, person_id: str, templates_changed: bool) -> None:
+        if templates_changed and self._store.people.entry(person_id) is None:
+            self._erased.set()
 
     def _learn(self, stay: Stay) -> None:
         template = stay.best.template

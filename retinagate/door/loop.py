@@ -7,7 +7,7 @@ from dataclasses import replace
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Event, Kind
 from retinagate.access.claims import Claim, Claims
-from retinagate.access.decision import Reason
+from retinagate.access.decision import Outcome, Reason
 from retinagate.config.schema import Config
 from retinagate.door import display
 from retinagate.door.frames import FrameAttempts, Probe
@@ -66,6 +66,8 @@ class DoorLoop:
         if finding := self._attempts.finding_after(frame):
             claimed = self._claim.person_id if self._claim else None
             self._gate.decide(replace(finding, claimed=claimed), taken=frame.taken)
+            if self._claim and finding.reason.outcome is Outcome.RETRY:
+                self._claims.give_back(self._claim)
             self._crashes = 0
 
     def _match(self, probe: Probe) -> str | Reason | None:

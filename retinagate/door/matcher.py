@@ -1,6 +1,7 @@
 """The gallery, kept in step with the store."""
 
 import threading
+from collections.abc import Iterator
 
 from retinagate.access.attempt import MAX_FRAMES
 from retinagate.recognition.comparison import compare
@@ -43,12 +44,17 @@ class Matcher:
 
     def margin(self, person_id: str, template: Template) -> float:
         """By how much the person's best template clears the threshold of a search at a live camera."""
-        entry = self._people.entry(person_id)
-        enrolled = (
-            load_template(self._people, person_id, each) for each in (entry.templates if entry else ())
-        )
-        best = max((compare(each, template).score for each in enrolled if each), default=0.0)
+        best = max((compare(each, template).score for each in self._enrolled(person_id)), default=0.0)
         return best - threshold(self._rate, len(self._gallery), MAX_FRAMES)
+
+    def closest(self, person_id: str, template: Template) -> Template | None:
+        """Of the person's templates, the one that scores highest."""
+        return max(self._enrolled(person_id), key=lambda each: compare(each, template).score, default=None)
+
+    def _enrolled(self, person_id: str) -> Iterator[Template]:
+        entry = self._people.entry(person_id)
+        numbers = entry.templates if entry else ()
+        return filter(None, (load_template(self._people, person_id, each) for each in numbers))
 
     def _refresh(self, person_id: str, templates_changed: bool) -> None:
         if templates_changed:

@@ -11,6 +11,7 @@ from retinagate.access.challenge import Cue
 from retinagate.access.decision import Outcome, Reason
 from retinagate.access.hint import Hint
 from retinagate.door.frames import FrameAttempts, Probe
+from retinagate.door.gaze_challenge import Challenger
 from retinagate.door.preview import preview
 from retinagate.door.sight import Examined, examine
 from retinagate.door.viewfinder import Glance, Viewfinder
@@ -49,10 +50,12 @@ class CameraSession:
         self._refusal: UnusableImage | None = None
         self._advice, self._preview = Timer(ADVICE_SPACING), Timer(PREVIEW_SPACING)
 
-    def attempt(self, compare: Callable[[Probe], str | Reason | None], challenge: bool = False) -> Finding:
+    def attempt(
+        self, compare: Callable[[Probe], str | Reason | None], challenger: Challenger | None = None
+    ) -> Finding:
         """One attempt as at the door. Poor views bring advice, and the wait goes on."""
         self.say("Look into the camera.")
-        attempts, hint = FrameAttempts(self.lens, self._lights if challenge else None), None
+        attempts, hint = FrameAttempts(self.lens, challenger), None
         unmatched: tuple[bytes, ...] = ()
         with suppress(CallerGone):  # hanging up must not keep a failure from being counted
             for frame in self._frames():

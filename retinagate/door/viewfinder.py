@@ -5,6 +5,7 @@ no rhythm of a flashing emitter can hide the lit ones.
 """
 
 import math
+import time
 from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -41,6 +42,7 @@ class Glance(Enum):
 class _Seen:
     sketch: Array
     time: float
+    done: float  # when its examination ended
     number: int  # of the frame
     usable: bool
     nobody: bool = False
@@ -72,7 +74,7 @@ class Viewfinder:
         if not scene and (twin := self._just_seen(sketch, now)):
             return Glance.NOBODY if twin.nobody else Glance.SAME_EYE
         sight = examine(frame, self._lens)
-        seen = _Seen(sketch, now, self._count, sight.template is not None)
+        seen = _Seen(sketch, now, time.monotonic(), self._count, sight.template is not None)
         if scene:
             self._scenery.remove(scene)
         seen.nobody = bool(scene and scene.usable >= seen.usable) or self._is_nobody(
@@ -91,8 +93,9 @@ class Viewfinder:
         return next((scene for scene in known if _is_same(sketch, scene.sketch)), None)
 
     def _just_seen(self, sketch: Array, now: float) -> _Seen | None:
+        """Counted from an examination's end, or a slow board could fall in step with the unlit frames."""
         for seen in reversed(self._recent):
-            is_fresh = self._count - seen.number <= SKIPPED_FRAMES and now - seen.time < SKIPPED_SECONDS
+            is_fresh = self._count - seen.number <= SKIPPED_FRAMES and now - seen.done < SKIPPED_SECONDS
             if is_fresh and _differs_by_less(sketch, seen.sketch, SIMILAR):
                 return seen
         return None

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from retinagate.recognition.comparison import best_overlay
-from retinagate.recognition.matching.movement import through_frame
+from retinagate.recognition.matching.movement import Placement, through_frame
 from retinagate.recognition.matching.overlay import Overlay
 from retinagate.recognition.matching.registration import terms
 from retinagate.recognition.picture.filters import square
@@ -18,10 +18,15 @@ _MIDDLE = np.array((SIDE - 1) / 2 * (1 + 1j))
 
 def gaze_shift(before: Template, after: Template) -> complex | None:
     """How far the retina has moved in the camera's frame, in widths of the field. None for another eye."""
-    if (overlay := _match(before, after)) is None:
+    return locate(before, after, before.placement)
+
+
+def locate(eye: Template, picture: Template, origin: Placement) -> complex | None:
+    """Where the picture shows the middle of that eye's map, counted from the middle of a map at `origin`."""
+    if (overlay := _match(eye, picture)) is None:
         return None
     moved = terms(_MIDDLE) @ overlay.warp
-    x, y = through_frame(after.placement, before.placement) @ [moved.real, moved.imag, 1]
+    x, y = through_frame(picture.placement, origin) @ [moved.real, moved.imag, 1]
     return complex(complex(x, y) - _MIDDLE) / SIDE
 
 

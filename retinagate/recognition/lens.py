@@ -150,6 +150,11 @@ class Lens:
         with self._learning:
             self._learn(_Marked(Detail.of(view), template))
 
+    def forget_visitors(self) -> None:
+        """The pattern stays, since it holds no eye."""
+        with self._learning:
+            self._eyes.clear()
+
     def _learn(self, new: _Marked) -> None:
         self._notice_cleaning(new.detail)
         # An eye that returns to the same place takes its own place, or its vessels would outvote the others.

@@ -104,6 +104,13 @@ def test_a_picture_seen_before_is_refused_unexamined():
     assert play("AAAA", seen=[b"0"]) == (["replay"], [])
 
 
+def test_ending_each_attempt_with_a_replay_buys_no_endless_tries():
+    stay = "s" * 13 + AWAY  # its fifth compared frame is the last
+    findings, examined = findings_of(stay * 5, seen=[b"%d" % (12 + n * len(stay)) for n in range(5)])
+    assert [finding.reason for finding in findings] == [Reason.REPLAY] * 5
+    assert len(examined) == sum(finding.failed for finding in findings) * MAX_FRAMES == 20
+
+
 def test_a_frame_that_a_stream_repeats_is_compared_once():
     assert play("s" * 50, picture=lambda number: b"same") == (["no_match"], ["s"])
 

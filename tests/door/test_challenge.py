@@ -24,6 +24,14 @@ class Swap(Visit):
         return pose and replace(pose, retina=retina(now > 0.2))
 
 
+class Overlaid(Visit):
+    """The same, but the frames that make the match show both at once, as through a beam splitter."""
+
+    def pose(self, now):
+        pose = super().pose(now)
+        return pose and replace(pose, retina=retina(1) if now > 0.2 else retina(0) // 2 + retina(1) // 2)
+
+
 @pytest.fixture
 def lit(tmp_path, monkeypatch):
     monkeypatch.setattr("retinagate.door.gaze_challenge._random", rule.Random(1))
@@ -48,7 +56,9 @@ def test_a_recording_of_a_visit_that_passed_is_denied_and_counts_as_a_failure(li
 
 
 @pytest.mark.parametrize(
-    ("kind", "stays"), [(Recording, 4), (Swap, 4), (Visit, 1)], ids=["still", "swap", "leaves"]
+    ("kind", "stays"),
+    [(Recording, 4), (Swap, 4), (Overlaid, 4), (Visit, 1)],
+    ids=["still", "swap", "overlaid", "leaves"],
 )
 def test_only_the_eye_that_matched_can_pass(lit, kind, stays):
     answers = decisions(lit.run(4, kind(retina(0), 1, Manner(stays))))

@@ -100,3 +100,11 @@ def test_the_door_learns_from_whoever_comes_and_keeps_that_encrypted_over_a_rest
         assert door.call("health.status")["lens_dirty"]
         door.camera.now += 60
         assert decisions(door.receive(Visit(retina(0), 9, Manner(1)))) == ["Ada"]
+
+
+def test_an_erasure_also_drops_the_views_that_are_held_in_memory(ada):
+    ada.receive(Visit(retina(0), 1, Manner(0.3)))
+    assert ada.devices.lens._eyes
+    ada.call("users.remove", name="Ada")
+    ada.learner.catch_up()
+    assert not ada.devices.lens._eyes

@@ -10,7 +10,7 @@ from retinagate.access.lockout import MAX_FAILURES
 from retinagate.door import viewfinder
 from retinagate.evaluation.video import dim_scene
 from retinagate.evaluation.visits import Manner, Visit
-from tests.support.simulated_door import decided, decisions, retina
+from tests.support.simulated_door import decided, decisions, retina, simulated_door
 
 ROOM = dim_scene(skimage.data.text())
 
@@ -71,8 +71,10 @@ def test_one_stay_gives_one_grant_however_long_it_is_blurred(ada):
 
 
 @pytest.mark.parametrize("strobe", [2, 3])
-@pytest.mark.parametrize("dropped", [0, 1, 2], ids=["fast", "slow", "slower"])
-def test_no_rhythm_of_the_emitter_hides_an_eye(ada, strobe, dropped):
+@pytest.mark.parametrize(
+    ("fps", "dropped"), [(30, 0), (30, 1), (30, 2), (15, 5)], ids=["fast", "slow", "slower", "slowest"]
+)
+def test_no_rhythm_of_the_emitter_hides_an_eye(ada, strobe, fps, dropped):
     """A slow board loses frames while it examines one."""
 
     def examine(frame, lens, real=viewfinder.examine):
@@ -80,11 +82,20 @@ def test_no_rhythm_of_the_emitter_hides_an_eye(ada, strobe, dropped):
             ada.camera.next_frame(0)
         return real(frame, lens)
 
-    ada.camera.video.strobe, ada.camera.fps = strobe, 30
+    ada.camera.video.strobe, ada.camera.fps = strobe, fps
     with mock.patch.object(viewfinder, "examine", examine):
         for seed in range(strobe):
             ada.camera.next_frame(0)  # so that each visit begins at another step of the rhythm
-            assert decisions(ada.receive(visit(seed=seed, stays=0.9))) == ["Ada"]
+            assert decisions(ada.receive(visit(seed=seed, stays=27 / fps))) == ["Ada"]
+
+
+def test_a_retry_does_not_spend_a_claim(tmp_path):
+    with simulated_door(tmp_path / "door", settings='[access]\nmode = "verify"') as door:
+        door.enrol("Ada", retina(0))
+        door.call("door.claim", name="Ada")
+        half_lit = visit(eye=1, stays=0.2, lining_up=4, crescent=-1.4)
+        answers = [decisions(door.receive(each)) for each in (half_lit, visit(stays=0.3), visit(stays=0.3))]
+    assert answers == [["too_dark"], ["Ada"], ["no_claim"]]
 
 
 def test_a_stranger_is_denied_once(ada):

@@ -6,7 +6,7 @@ from typing import Any
 from retinagate.access.attempt import Finding
 from retinagate.access.audit import Kind
 from retinagate.access.decision import Decision, Outcome, Reason
-from retinagate.control.borrowing import Seconds, camera_session
+from retinagate.control.borrowing import Seconds, camera_session, challenger_of
 from retinagate.control.protocol import Caller, NotPermitted
 from retinagate.control.service import Service, call
 from retinagate.door import display
@@ -51,5 +51,5 @@ def verify_live(
         return service.gate.judge(Finding(barrier, claimed=person_id), kind, caller.actor, detail)
     notice = display.LOGIN if kind is Kind.LOGIN else display.LENT
     with camera_session(service, caller, min(timeout, MAX_HOLD), notice) as session:
-        finding = replace(session.attempt(examine, challenge=True), claimed=person_id)
+        finding = replace(session.attempt(examine, challenger_of(service)), claimed=person_id)
         return service.gate.judge(finding, kind, caller.actor, detail)
