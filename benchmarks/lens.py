@@ -40,8 +40,10 @@ def run_task(task):
     def sight(image, lens=None):
         return examine(Frame(image, 0, single=True), lens or Lens())
 
-    def matches(a, b):
-        return bool(a.template and b.template and compare(a.template, b.template))
+    def matches(a, b, lens=None):
+        return bool(
+            a.template and b.template and compare((lens or Lens()).clear_template(a.template), b.template)
+        )
 
     visitors = rng.sample(list({each.person: each for each in captures}.values()), VISITORS)
     for visitor in visitors:
@@ -57,10 +59,10 @@ def run_task(task):
         counts["missed: clean lens"] += not matches(clean, sight(second))
         counts["missed: pattern left in"] += not matches(clean, sight(dirt(second)))
         for when, enrolled in enrolments.items():
-            counts[f"missed: dirt came {when}"] += not matches(enrolled, probe)
+            counts[f"missed: dirt came {when}"] += not matches(enrolled, probe, lens)
         for stranger in [each for person, each in earlier if person != captures[a].person][-2 * STRANGERS :]:
             counts["strangers"] += 1
-            counts["strangers admitted"] += matches(stranger, probe)
+            counts["strangers admitted"] += matches(stranger, probe, lens)
         earlier += [(captures[a].person, enrolments[when]) for when in ("before", "before, known")]
     return folder.name, kind, counts + Counter({"doors": 1, "doors that warn": int(lens.dirty)})
 

@@ -32,9 +32,11 @@ def build_service(config: Config, store: Store, devices: Devices | None = None) 
 
     @cache
     def load_matcher() -> "Matcher":
+        from retinagate.door.learning import stored_lens
         from retinagate.door.matcher import Matcher
 
-        return Matcher(store.people, config.access.false_accept_rate)
+        lens = devices.lens if devices else stored_lens(store)
+        return Matcher(store.people, config.access.false_accept_rate, lens)
 
     def matcher() -> "Matcher":
         with loading:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from retinagate.access.attempt import MAX_FRAMES
 from retinagate.recognition.comparison import compare
 from retinagate.recognition.gallery import Gallery, Hit
+from retinagate.recognition.lens import Lens
 from retinagate.recognition.rates import DEFAULT_FALSE_ACCEPT_RATE, threshold
 from retinagate.recognition.runtime import warm_up
 from retinagate.recognition.template import Template
@@ -20,14 +21,14 @@ def same_eye(one: Template, other: Template) -> bool:
 class Matcher:
     """Each search gives the id of the person who matches, or None."""
 
-    def __init__(self, people: People, false_accept_rate: float) -> None:
+    def __init__(self, people: People, false_accept_rate: float, lens: Lens | None = None) -> None:
         warm_up()
-        self._people, self._rate = people, false_accept_rate
+        self._people, self._rate, self._lens = people, false_accept_rate, lens
         self._gallery = Gallery()
         self._lock = threading.Lock()  # no search falls between a person's removal and their return
         with self._lock:
             people.watch(self._refresh)
-            fill_gallery(self._gallery, people)
+            fill_gallery(self._gallery, people, lens=lens)
 
     def identify(self, template: Template, frames: int = 1) -> str | None:
         with self._lock:
@@ -54,13 +55,13 @@ class Matcher:
     def _enrolled(self, person_id: str) -> Iterator[Template]:
         entry = self._people.entry(person_id)
         numbers = entry.templates if entry else ()
-        return filter(None, (load_template(self._people, person_id, each) for each in numbers))
+        return filter(None, (load_template(self._people, person_id, each, self._lens) for each in numbers))
 
     def _refresh(self, person_id: str, templates_changed: bool) -> None:
         if templates_changed:
             with self._lock:
                 self._gallery.remove(person_id)
-                fill_gallery(self._gallery, self._people, person_id)
+                fill_gallery(self._gallery, self._people, person_id, self._lens)
 
 
 def _id_of(hit: Hit | None) -> str | None:

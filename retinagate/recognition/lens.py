@@ -22,7 +22,7 @@ from retinagate.recognition.picture.filters import blur, enlarge, shrink, shrink
 from retinagate.recognition.picture.images import Array
 from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.template import Template
-from retinagate.recognition.vessels.vessel_map import SIDE
+from retinagate.recognition.vessels.vessel_map import DETAIL, SIDE, VesselMap
 
 VIEW = 2 * SIDE  # px
 FEWEST_EYES, MOST_EYES = 6, 11  # a median of 11 has changed sides after 6 visitors
@@ -35,6 +35,8 @@ RIM = 25  # px; the aperture's edge stays in place too, and is no dirt
 # Correlations between the detail of different eyes. A clean lens stays below the first.
 FAINT, DIRTY = 0.04, 0.15
 SHOWN = 0.25  # of the usual correlation between the pattern and a picture behind it
+KEPT = 0.05  # the correlation from which a template has kept the pattern; a clean one stays near 0.02
+COVERED = 0.1  # the share of such a template's field that is left out
 CLEAN_VISITS = 3  # in a row that do not show the pattern: the lens was cleaned
 STEPS = 64  # to a log unit, when stored
 
@@ -96,6 +98,25 @@ class LensPattern:
         floor = _floor(view)
         return replace(view, green=np.maximum((view.green + floor) * cv2.exp(-marks) - floor, 0))
 
+    def leave_out(self, template: Template) -> Template:
+        """For one that was enrolled behind the dirt before the door knew it. The worst places are left out.
+
+        No probe has a say in that, and nothing is added, so a stranger gains no further chance.
+        """
+        own, matrix = template.vessels, through_frame(self.detail.placement, template.placement)
+        marks, inside = cv2.warpAffine(self._marks, matrix, (SIDE, SIDE)), own.field > 0
+        a, b = (marks - blur(marks, DETAIL))[inside], own.detail[inside]
+        if abs(a @ b) <= KEPT * np.linalg.norm(a) * np.linalg.norm(b):
+            return template
+        field = own.field & (marks <= np.quantile(marks[inside], 1 - COVERED)).view(np.uint8)
+        rest = VesselMap(own.levels * field, own.tree & field, field)
+        return Template.of(rest, template.clarity, template.placement)
+
+    @cached_property
+    def _marks(self) -> Array:
+        """How strong the dirt is at each pixel of a map, whether dark or bright."""
+        return shrink(abs(self.detail.levels - blur(self.detail.levels, 4)), SIDE)
+
     def as_seen_in(self, detail: Detail) -> Detail | None:
         """None if the picture does not show it, as after a cleaning or from another camera."""
         laid = self.detail.at(detail.placement)
@@ -144,6 +165,9 @@ class Lens:
 
     def clear(self, view: View) -> View:
         return pattern.take_out(view) if (pattern := self.pattern) else view
+
+    def clear_template(self, template: Template) -> Template:
+        return pattern.leave_out(template) if (pattern := self.pattern) else template
 
     def learn(self, view: View, template: Template) -> None:
         """From one visitor's view as the camera gave it, and the template that came of it."""

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import challenge as rule
+from retinagate.access.badge import Badge
 from retinagate.config.loading import load_config
 from retinagate.errors import UsageError
 from retinagate.evaluation.visits import Manner, Visit
@@ -100,3 +101,16 @@ def test_the_wired_lights_take_turns(wiring, tmp_path):
     finally:
         lines.stop()
     assert wiring.history(11) == "010"
+
+
+def test_a_panel_gets_the_badge_that_was_shown_only_after_the_challenge(tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr("retinagate.door.gaze_challenge._random", rule.Random(1))
+    monkeypatch.setattr("retinagate.hardware.osdp.panel.Panel.send", lambda _, badge: not sent.append(badge))
+    settings = f'[access]\nmode = "verify"\n[panel]\nport = "never opened"\nkey_file = "{tmp_path}/panel.key"'
+    with simulated_door(tmp_path / "door", lights=2, settings=settings) as door:
+        door.enrol("Ada", retina(0), limits={"badges": "12:1, 12:2"})
+        for kind, answer, reads in (Recording, "gaze_not_followed", []), (Visit, "Ada", [Badge(12, 2)]):
+            door.call("door.claim", badge="12:2")
+            door.camera.now += 9  # so the claim runs out during the challenge
+            assert (decisions(door.receive(kind(retina(0), 1, Manner(3.2)))), sent) == ([answer], reads)

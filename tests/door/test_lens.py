@@ -1,8 +1,11 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
+from retinagate.access.person import Person
+from retinagate.control.enrolling import Shot, dated
 from retinagate.evaluation.dirt import Dirt
 from retinagate.evaluation.video import Pose, VideoCamera
 from retinagate.evaluation.visits import Manner, Visit
@@ -108,3 +111,15 @@ def test_an_erasure_also_drops_the_views_that_are_held_in_memory(ada):
     ada.call("users.remove", name="Ada")
     ada.learner.catch_up()
     assert not ada.devices.lens._eyes
+
+
+def test_dirt_that_was_enrolled_before_the_door_knew_it_is_left_out_of_the_comparison(empty_door):
+    dirt, matcher = Dirt("honeycomb", 2, seed=2), empty_door.service.matcher()
+    enrolled, people = template(view(0, dirt)), empty_door.store.people
+    ada = people.add(Person("Ada", datetime.now(UTC), "test"), dated([Shot("still", enrolled, b"1")]), "test")
+    lens = taught((view(eye, dirt) for eye in range(1, 8)), empty_door.devices.lens)
+    probe, *strangers = (template(lens.clear(view(eye, dirt, 0.02j))) for eye in range(8))
+    assert not compare(enrolled, probe)
+    assert [matcher.identify(each) for each in (probe, *strangers)] == [ada.id] + [None] * 7
+    clean = template(view(0))
+    assert lens.clear_template(clean) is clean
