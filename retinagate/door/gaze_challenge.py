@@ -14,6 +14,8 @@ from retinagate.recognition.gaze import locate
 from retinagate.recognition.template import Template
 
 LINING_UP = 2.0  # s for which the lights wait for a good view: a match may come before one
+# The score at which a frame counts. One other eye in 10,000 reaches it, and a weak eye keeps it at each gaze.
+FOLLOWING = 4.0
 
 _random = secrets.SystemRandom()
 
@@ -40,8 +42,9 @@ class GazeChallenge:
     def observe(self, sight: Examined, now: float) -> None:
         if not self._cues:
             self.hint = sight.hint or self.hint
-        place = locate(self._eye, sight.template, self._origin) if self._eye and sight.template else None
-        if place is None:
+        if self._eye is None or sight.template is None:
+            return
+        if (place := locate(self._eye, sight.template, self._origin, FOLLOWING)) is None:
             return
         if not self._cues and (sight.trouble is None or now >= self._patient_until):
             self._begin(now)

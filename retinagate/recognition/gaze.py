@@ -10,6 +10,7 @@ from retinagate.recognition.matching.movement import Placement, through_frame
 from retinagate.recognition.matching.overlay import Overlay
 from retinagate.recognition.matching.registration import terms
 from retinagate.recognition.picture.filters import square
+from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template
 from retinagate.recognition.vessels.vessel_map import SIDE, VesselMap
 
@@ -18,12 +19,13 @@ _MIDDLE = np.array((SIDE - 1) / 2 * (1 + 1j))
 
 def gaze_shift(before: Template, after: Template) -> complex | None:
     """How far the retina has moved in the camera's frame, in widths of the field. None for another eye."""
-    return locate(before, after, before.placement)
+    return locate(before, after, before.placement, threshold())
 
 
-def locate(eye: Template, picture: Template, origin: Placement) -> complex | None:
+def locate(eye: Template, picture: Template, origin: Placement, least_score: float) -> complex | None:
     """Where the picture shows the middle of that eye's map, counted from the middle of a map at `origin`."""
-    if (overlay := _match(eye, picture)) is None:
+    comparison, overlay = best_overlay(eye, picture)
+    if overlay is None or comparison.score < least_score:
         return None
     moved = terms(_MIDDLE) @ overlay.warp
     x, y = through_frame(picture.placement, origin) @ [moved.real, moved.imag, 1]
