@@ -59,5 +59,5 @@ PYTHON
 "$bin/retinagate" --config "$scratch/door/retinagate.toml" enroll Ada --consent --captures 1
 "$bin/retinagate" evaluate "$scratch/eyes" --out "$scratch/evaluation"
 "$bin/python" -c 'import retinagate.hardware.camera.stream, pydicom.pixels, skl2onnx, sklearn.discriminant_analysis'
-"$bin/python" -c 'import openpyxl, serial, retinagate.hardware.osdp.panel'
+"$bin/python" -c 'import openpyxl, serial, retinagate.console.server, retinagate.control.calls.operators, retinagate.hardware.osdp.panel'
 echo "The lowest versions work."

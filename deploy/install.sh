@@ -10,6 +10,7 @@ BASE=/opt/retinagate
 CONFIG=/etc/retinagate/retinagate.toml
 STATE=/var/lib/retinagate
 UNITS=(retinagate.service retinagate-backup.service retinagate-backup.timer)
+CONSOLE=retinagate-console.service
 RULES=/etc/udev/rules.d/90-retinagate.rules
 START_SECONDS=300
 unset RETINAGATE_CONFIG PYTHONPATH
@@ -42,13 +43,15 @@ build_release() {
     say "Building $1"
     "$PYTHON" -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: \
-        --constraint "$SOURCE/deploy/constraints.txt" "${SOURCE}[dicom,panel]"
+        --constraint "$SOURCE/deploy/constraints.txt" "${SOURCE}[console,dicom,panel]"
     install -m 644 -D -t "$1/share" "$SOURCE"/systemd/* "$SOURCE/deploy/90-retinagate.rules"
 }
 
 prepare_box() {
     id retinagate &>/dev/null ||
         useradd --system --user-group --groups video --home-dir "$STATE" --shell /usr/sbin/nologin retinagate
+    id retinagate-console &>/dev/null ||
+        useradd --system --user-group --home-dir /nonexistent --shell /usr/sbin/nologin retinagate-console
     install -d -m 750 -g retinagate /etc/retinagate
     install -d -m 700 -o retinagate -g retinagate "$STATE" /var/backups/retinagate
     [ -d /var/spool/retinagate ] || install -d -m 2770 -o retinagate -g retinagate /var/spool/retinagate
@@ -65,8 +68,24 @@ activate() {
         udevadm control --reload
         udevadm trigger --settle --subsystem-match=gpio --subsystem-match=tty
     fi
+    activate_console "$1"
     if has_systemd; then systemctl daemon-reload; fi
     systemctl --quiet enable retinagate.service retinagate-backup.timer
+    if has_systemd && systemctl --quiet is-enabled "$CONSOLE" 2>/dev/null; then
+        systemctl --no-block restart "$CONSOLE"
+    fi
+}
+
+# The console is off until someone enables it. The first release has none.
+activate_console() {
+    if [ -e "$1/share/$CONSOLE" ]; then install -m 644 -t /etc/systemd/system "$1/share/$CONSOLE"; else remove_console; fi
+}
+
+remove_console() {
+    [ -e "/etc/systemd/system/$CONSOLE" ] || return 0
+    if has_systemd; then systemctl stop "$CONSOLE"; fi
+    systemctl --quiet disable "$CONSOLE"
+    rm "/etc/systemd/system/$CONSOLE"
 }
 
 stop_daemon() {
@@ -158,6 +177,7 @@ install_or_upgrade() {
     say "Installed $(retinagate --version)"
     has_systemd || say "systemd is not running here: the daemon passed a trial, and starts at the next boot."
     say "Next: edit $CONFIG, then run: retinagate doctor"
+    say "For the console: retinagate operators add NAME --role admin && systemctl enable --now retinagate-console"
 }
 
 roll_back() {
@@ -167,12 +187,13 @@ roll_back() {
 }
 
 uninstall() {
+    remove_console
     stop_daemon
     if has_systemd; then systemctl stop retinagate-backup.timer || true; fi
     systemctl --quiet disable retinagate.service retinagate-backup.timer || true
-    rm -rf "$BASE" /run/retinagate /usr/local/bin/retinagate "$RULES" "${UNITS[@]/#//etc/systemd/system/}"
+    rm -rf "$BASE" /var/lib/retinagate-console /run/retinagate /usr/local/bin/retinagate "$RULES" "${UNITS[@]/#//etc/systemd/system/}"
     if has_systemd; then systemctl daemon-reload; fi
-    say "Kept: /etc/retinagate, $STATE, /var/backups/retinagate, /var/spool/retinagate and the user retinagate"
+    say "Kept: /etc/retinagate, $STATE, /var/backups/retinagate, /var/spool/retinagate and the two users"
 }
 
 case "$#:${1:-}" in

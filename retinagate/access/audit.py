@@ -39,6 +39,10 @@ class Kind(StrEnum):
     KEY_ROTATED = "key_rotated"
     SITE = "site"
     PAIRING = "pairing"  # with a panel or a card reader
+    OPERATOR = "operator"  # added, removed or signed in
+
+
+WRONG_PASSPHRASE = "wrong_passphrase"  # a reason that anyone who reaches the console can cause
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,14 @@ class Event:
     outcome: Outcome | None = None
     reason: str | None = None
     person_id: str | None = None
-    actor: str | None = None  # who asked: "uid 0", "mqtt", "station"
+    actor: str | None = None  # who asked: "uid 0", "operator Maria", "mqtt", "station"
     detail: str | None = None
     id: str | None = None  # of the decision or request
 
     @property
     def coalesces(self) -> bool:
-        return self.outcome is Outcome.FAULT or self.kind in {Kind.FAULT, Kind.REQUEST_DROPPED}
+        is_fault = self.outcome is Outcome.FAULT or self.kind is Kind.FAULT
+        return is_fault or self.kind is Kind.REQUEST_DROPPED or self.reason == WRONG_PASSPHRASE
 
 
 @dataclass(frozen=True)

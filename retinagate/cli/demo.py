@@ -19,11 +19,11 @@ app = typer.Typer()
 
 @app.command()
 def demo(
-    keep: Annotated[bool, typer.Option("--keep", help="Leave the door running, to play with.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the door running, with its console.")] = False,
     as_json: Json = False,
 ) -> None:
     """See a door at work on a simulated camera. Needs no camera, broker or root."""
-    if not (find_spec("amqtt") and find_spec("skimage")):
+    if not all(map(find_spec, ("amqtt", "flask", "skimage"))):
         raise UsageError("The demo needs its extra. In the checkout, run: pip install '.[demo]'")
     from retinagate.demo import tour
     from retinagate.demo.box import demo_door

@@ -13,9 +13,10 @@ from retinagate.access.enrolment import MAX_CAPTURES
 from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json
-from retinagate.cli.output import counted, plain, report
+from retinagate.cli.output import counted, report
 from retinagate.cli.users import remedy, report_person, warn_if_expired
 from retinagate.errors import UnusableImage, UsageError, failing_as
+from retinagate.text import plain
 
 app = typer.Typer()
 

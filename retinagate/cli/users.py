@@ -16,9 +16,10 @@ from retinagate.access.decision import Reason
 from retinagate.cli import options
 from retinagate.cli.connection import ask
 from retinagate.cli.options import Json, Yes, confirm, one_of
-from retinagate.cli.output import as_typed, counted, fields, report, table, tell
+from retinagate.cli.output import counted, fields, report, table, tell
 from retinagate.cli.staff import import_list
 from retinagate.errors import UsageError
+from retinagate.text import as_typed
 
 app = typer.Typer(name="users", help="List, change, export and remove people.", no_args_is_help=True)
 

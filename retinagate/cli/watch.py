@@ -9,9 +9,9 @@ import typer
 
 from retinagate.access.clock import iso
 from retinagate.cli.options import Json, current_config
-from retinagate.cli.output import plain
 from retinagate.control.client import call_daemon
 from retinagate.errors import RetinagateError, UsageError
+from retinagate.text import plain
 
 app = typer.Typer()
 

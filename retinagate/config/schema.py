@@ -153,6 +153,7 @@ class Config(Section):
     state_dir: FilePath = SYSTEM_STATE_DIR
     key_file: FilePath = Path("/etc/retinagate/key")
     control_socket: FilePath | None = None
+    console_account: str = "retinagate-console"  # may sign operators in through the socket
     camera: CameraConfig
     access: AccessConfig = AccessConfig()
     clock: ClockConfig = ClockConfig()

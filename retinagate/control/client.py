@@ -1,8 +1,11 @@
 """The calling end of the control socket. Standard library only: the PAM helper loads it."""
 
 import json
+import select
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +14,7 @@ from retinagate.control.protocol import (
     MAX_REQUEST_BYTES,
     YES,
     NotPermitted,
+    SignedOut,
     encode,
     nobody_to_ask,
     short_address,
@@ -31,9 +35,33 @@ def call_daemon(
     say: Callable[[str], None] = lambda text: None,
     confirm: Callable[[str], None] = nobody_to_ask,
     timeout: float | None = None,
+    session: str | None = None,
 ) -> Any:
     """Make one call and return its result. `timeout` bounds each silence of the daemon, in seconds."""
-    request = encode({"call": name, "arguments": dict(arguments or {})})
+    with closing(converse(socket_path, name, arguments, files, session, timeout)) as messages:
+        while "result" not in (message := next(messages)):
+            if "say" in message:
+                say(message["say"])
+            else:
+                confirm(message["ask"])
+        return message["result"]
+
+
+def converse(
+    socket_path: Path,
+    name: str,
+    arguments: Mapping[str, Any] | None = None,
+    files: Sequence[BinaryIO] = (),
+    session: str | None = None,
+    timeout: float | None = None,
+    tick: float | None = None,
+) -> Generator[dict[str, Any], None, None]:
+    """Each `say` and `ask`, and last the `result`. Going on after an `ask` agrees, and closing hangs up.
+
+    With `tick`, an empty message comes after each silence of so many seconds, and no silence is too long.
+    """
+    fields = {"call": name, "arguments": dict(arguments or {})}
+    request = encode(fields if session is None else fields | {"session": session})
     if len(request) > MAX_REQUEST_BYTES or len(files) > MAX_FILES:
         raise UsageError(f"A command takes at most {MAX_FILES} files and {MAX_REQUEST_BYTES} bytes of text.")
     with socket.socket(socket.AF_UNIX) as connection:
@@ -42,15 +70,17 @@ def call_daemon(
         connection_lines = connection.makefile("rb")
         with connection_lines:
             _send(connection, request, files)
-            while (message := _receive(connection_lines)).keys() & {"say", "ask"}:
-                if "say" in message:
-                    say(message["say"])
-                else:
-                    confirm(message["ask"])
+            while True:
+                while tick and _is_silent(connection, connection_lines, tick):
+                    yield {}
+                if not (message := _receive(connection_lines)).keys() & {"say", "ask"}:
+                    break
+                yield message
+                if "ask" in message:
                     _send(connection, YES, ())
     if "error" in message:
         raise _error_from(message)
-    return message["result"]
+    yield message
 
 
 def _connect(connection: socket.socket, path: Path) -> None:
@@ -74,6 +104,17 @@ def _send(connection: socket.socket, request: bytes, files: Sequence[BinaryIO]) 
         pass  # a daemon that hangs up at once has left its reason to be read
 
 
+def _is_silent(connection: socket.socket, lines: BufferedReader, seconds: float) -> bool:
+    timeout = connection.gettimeout()
+    connection.setblocking(False)  # the next line may be in the buffer already
+    try:
+        return not (lines.peek(1) or select.select([connection], [], [], seconds)[0])
+    except ConnectionError:
+        return False
+    finally:
+        connection.settimeout(timeout)
+
+
 def _receive(lines: BinaryIO) -> dict[str, Any]:
     try:
         line = lines.readline()
@@ -91,7 +132,8 @@ def _error_from(message: dict[str, Any]) -> RetinagateError:
     if message["exit_status"] == UnusableImage.exit_status:
         return UnusableImage(message["error"], message["code"])
     if message["exit_status"] == UsageError.exit_status:
-        return UsageError(message["error"])
+        kinds: dict[object, type[UsageError]] = {each.code: each for each in (NotPermitted, SignedOut)}
+        return kinds.get(message.get("code"), UsageError)(message["error"])
     error = RetinagateError(message["error"])
     error.exit_status = message["exit_status"]
     return error

@@ -24,6 +24,7 @@ QUESTION_SECONDS = 300.0  # for a person to answer
 ANSWER_SECONDS = 30.0  # for the client to take one line
 # Counted apart, so that other users cannot crowd the operator out.
 TRUSTED_CLIENTS = 64
+CONSOLE_CLIENTS = 32
 OTHER_CLIENTS = 8
 
 Handler = Callable[[Caller, str, Mapping[str, Any]], Any]
@@ -32,10 +33,13 @@ Handler = Callable[[Caller, str, Mapping[str, Any]], Any]
 class ControlServer:
     """Bind only while holding the store's lock: that is what makes a leftover socket safe to replace."""
 
-    def __init__(self, path: Path, handler: Handler) -> None:
+    def __init__(self, path: Path, handler: Handler, console_uid: int | None = None) -> None:
         self._path = path
         self._handler = handler
-        self._places = {True: threading.Semaphore(TRUSTED_CLIENTS), False: threading.Semaphore(OTHER_CLIENTS)}
+        self._console_uid = console_uid
+        self._other_places = threading.Semaphore(OTHER_CLIENTS)
+        self._places = {console_uid: threading.Semaphore(CONSOLE_CLIENTS)}
+        self._places |= dict.fromkeys((0, os.geteuid()), threading.Semaphore(TRUSTED_CLIENTS))
         self._clients: list[threading.Thread] = []
         self._listener = socket.socket(socket.AF_UNIX)
         path.parent.mkdir(exist_ok=True)
@@ -52,13 +56,13 @@ class ControlServer:
         except TimeoutError:
             return
         _, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        trusted = uid in (0, os.geteuid())
-        if not self._places[trusted].acquire(blocking=False):
+        places = self._places.get(uid, self._other_places)
+        if not places.acquire(blocking=False):
             with connection, suppress(OSError):
                 busy = _failure(RetinagateError("The daemon is serving too many commands. Try again."))
                 connection.send(encode(busy), socket.MSG_DONTWAIT)
             return
-        client = threading.Thread(target=self._serve, args=(connection, uid, trusted), daemon=True)
+        client = threading.Thread(target=self._serve, args=(connection, uid, places), daemon=True)
         self._clients = [each for each in self._clients if each.is_alive()] + [client]
         client.start()
 
@@ -70,18 +74,19 @@ class ControlServer:
         for client in self._clients:
             client.join(max(0.0, deadline - time.monotonic()))
 
-    def _serve(self, connection: socket.socket, uid: int, trusted: bool) -> None:
+    def _serve(self, connection: socket.socket, uid: int, places: threading.Semaphore) -> None:
         try:
             with connection, suppress(CallerGone):
-                _send(connection, self._answer(connection, uid, trusted))
+                _send(connection, self._answer(connection, uid))
         finally:
-            self._places[trusted].release()
+            places.release()
 
-    def _answer(self, connection: socket.socket, uid: int, trusted: bool) -> dict[str, Any]:
+    def _answer(self, connection: socket.socket, uid: int) -> dict[str, Any]:
+        trusted, is_console = uid in (0, os.geteuid()), uid == self._console_uid
         try:
             with ExitStack() as open_files:
-                line, files = _read_request(connection, open_files, MAX_FILES if trusted else 0)
-                name, arguments = _parse(line)
+                line, files = _read_request(connection, open_files, MAX_FILES if trusted or is_console else 0)
+                name, arguments, session = _parse(line)
                 caller = Caller(
                     uid,
                     trusted,
@@ -89,6 +94,8 @@ class ControlServer:
                     say=lambda text: _send(connection, {"say": text}),
                     is_gone=lambda: _has_hung_up(connection),
                     confirm=lambda question: _confirm(connection, question),
+                    is_console=is_console,
+                    session=session,
                 )
                 return {"result": self._handler(caller, name, arguments)}
         except RetinagateError as error:
@@ -127,11 +134,13 @@ def _adopt(descriptor: int) -> BinaryIO:
     return open(descriptor, "wb") if access == os.O_WRONLY else open(descriptor, "r+b")
 
 
-def _parse(line: bytes) -> tuple[str, dict[str, Any]]:
+def _parse(line: bytes) -> tuple[str, dict[str, Any], str | None]:
     with suppress(ValueError, RecursionError):
         match json.loads(line):
-            case {"call": str(name), "arguments": dict(arguments)}:
-                return name, arguments
+            case {"call": str(name), "arguments": dict(arguments), "session": str(session)}:
+                return name, arguments, session
+            case {"call": str(name), "arguments": dict(arguments), **rest} if "session" not in rest:
+                return name, arguments, None
     raise UsageError("A request is one line of JSON with `call` and `arguments`.")
 
 

@@ -16,6 +16,7 @@ from retinagate.config.schema import Config
 from retinagate.control.borrowing import challenger_of
 from retinagate.control.cards import on_card_read
 from retinagate.control.dispatch import dispatch
+from retinagate.control.protocol import uid_of
 from retinagate.control.remote import RequestHandler
 from retinagate.control.server import ControlServer
 from retinagate.control.service import Devices, Lifecycle, Service
@@ -115,7 +116,7 @@ def _start(
     started.callback(_save_what_waits, service)
     if devices.lines:  # first, so that the relay is held inactive from the outset
         supervisor.start_part("door lines", devices.lines, started)
-    control = ControlServer(config.socket_path, partial(dispatch, service))
+    control = ControlServer(config.socket_path, partial(dispatch, service), uid_of(config.console_account))
     started.callback(control.close)
     supervisor.repeat("control", control.accept_next)
 

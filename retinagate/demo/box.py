@@ -2,6 +2,7 @@
 
 import json
 import queue
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ import cv2
 from retinagate.config.loading import load_config
 from retinagate.config.schema import MqttConfig
 from retinagate.control.client import call_daemon
-from retinagate.demo.broker import HOST, embedded_broker
+from retinagate.demo.broker import HOST, embedded_broker, free_port
 from retinagate.demo.camera import DemoCamera, demo_camera
 from retinagate.errors import RetinagateError
 from retinagate.mqtt.connection import Message
@@ -26,6 +27,7 @@ from retinagate.mqtt.topics import topic
 from retinagate.recognition.picture.images import Array
 
 DEVICE_ID = "demo-door"
+OPERATOR = "demo"
 PATIENCE = 120.0  # s; a small board loads the libraries slowly
 CONFIG = f"""device_id = "{DEVICE_ID}"
 state_dir = "state"
@@ -51,7 +53,7 @@ def demo_door() -> Iterator["DemoDoor"]:
 
 class DemoDoor:
     def __init__(self, folder: Path, port: int, camera: DemoCamera, cleanup: ExitStack) -> None:
-        self.folder, self.port, self.camera = folder, port, camera
+        self.folder, self.port, self.camera, self._cleanup = folder, port, camera, cleanup
         self.config = folder / "retinagate.toml"
         self._program = [sys.executable, "-P", "-m", "retinagate.cli.main", "--config", str(self.config)]
         self._heard: queue.SimpleQueue[Message] = queue.SimpleQueue()
@@ -80,6 +82,21 @@ class DemoDoor:
         if done.returncode:
             raise RetinagateError(f"`retinagate {arguments[0]}` failed. {done.stderr.strip()}")
         return done.stdout.strip()
+
+    def start_console(self) -> tuple[str, str]:
+        """Its address, and a passphrase for OPERATOR that lasts as long as this door."""
+        passphrase = "-".join(secrets.token_hex(2) for _ in range(4))
+        self.call("operators.add", name=OPERATOR, role="admin", passphrase=passphrase)
+        address, log = f"{HOST}:{free_port()}", self.folder / "console.log"
+        with log.open("wb") as file:
+            console = subprocess.Popen([*self._program, "console", "--listen", address], stderr=file)
+        self._cleanup.callback(console.wait)
+        self._cleanup.callback(console.terminate)
+        while address not in log.read_text():
+            if console.poll() is not None:
+                raise RetinagateError(f"The console did not start. {log.read_text().strip()}")
+            time.sleep(0.05)
+        return f"http://{address}/", passphrase
 
     def save(self, name: str, image: Array) -> Path:
         path = self.folder / f"{name}.jpg"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from retinagate.access.decision import Outcome
-from retinagate.demo.box import DEVICE_ID, PATIENCE, DemoDoor
+from retinagate.demo.box import DEVICE_ID, OPERATOR, PATIENCE, DemoDoor
 from retinagate.demo.broker import HOST
 from retinagate.demo.visitors import Visitors
 from retinagate.errors import RetinagateError, UnusableImage
@@ -75,6 +75,11 @@ def keep_running(door: DemoDoor, say: Say) -> Iterator[tuple[str, dict[str, str]
     for number in range(1, SPARE_CAPTURES + 1):
         door.save(f"ada-{number}", recapture(sample_eye(0), 100 + number))
         door.save(f"stranger-{number}", recapture(sample_eye(1), 200 + number))
+    url, passphrase = door.start_console()
+    say("")
+    say(f"The console is at {url} and the door's screen at {url}screen")
+    say(f"Sign in as {OPERATOR} with the passphrase {passphrase} (made for this run only).")
+    say("Under Enrol, a simulated volunteer steps up to the camera, and afterwards tries the door.")
     say("")
     say("The door and its camera stay up until Ctrl-C. In another terminal, try:")
     for line in (

@@ -28,6 +28,11 @@ def check_passphrase(passphrase: str) -> None:
         raise UsageError(f"the passphrase is too short: use at least {MIN_PASSPHRASE_LENGTH} characters")
 
 
+def secret_of(passphrase: str) -> bytes:
+    """Keyboards differ in how they compose accents, and editors leave spaces at the ends of lines."""
+    return unicodedata.normalize("NFKC", passphrase).strip().encode(errors="surrogatepass")
+
+
 def write_frames(file: BinaryIO, kind: str, passphrase: str, frames: Iterable[bytes]) -> None:
     check_passphrase(passphrase)
     header = _magic(kind) + bytes([FORMAT]) + os.urandom(_SALT_BYTES)
@@ -74,7 +79,6 @@ def _magic(kind: str) -> bytes:
 
 
 def _sealer(passphrase: str, header: bytes) -> Sealer:
-    # Keyboards differ in how they compose accents, and editors leave spaces at the ends of lines.
-    secret = unicodedata.normalize("NFKC", passphrase).strip().encode(errors="surrogatepass")
+    secret = secret_of(passphrase)
     # 32 MB, which a running door can spare. The format fixes the cost, so that no file can choose it.
     return Sealer(hashlib.scrypt(secret, salt=header, n=2**15, r=8, p=3, maxmem=2**26, dklen=KEY_BYTES))

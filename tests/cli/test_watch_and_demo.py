@@ -1,17 +1,20 @@
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinagate.cli.output import plain
+from retinagate.text import plain
 from tests.support import eyes
 from tests.support.box import RETINAGATE, retinagate
-from tests.support.waiting import DEADLINE
+from tests.support.console import Client
+from tests.support.waiting import DEADLINE, is_listening
 
 
 def read_until(stream, words):
@@ -63,6 +66,11 @@ def test_the_demo_shows_each_outcome_and_leaves_nothing_behind(tmp_path):
 def test_the_kept_demo_does_what_it_suggests():
     with subprocess.Popen([*RETINAGATE, "demo", "--keep"], stdout=subprocess.PIPE, text=True) as demo:
         try:
+            url = re.search(r"http\S+/", read_until(demo.stdout, "The console is at")[-1].split(" and ")[0])[
+                0
+            ]
+            passphrase = re.search(r"passphrase (\S+)", read_until(demo.stdout, "Sign in as demo")[-1])[1]
+            assert "Ada" in Client(url).sign_in("demo", passphrase).get("/history").text
             read_until(demo.stdout, "In another terminal")
             advice = read_until(demo.stdout, "retinagate log")
             subprocess.run(["sh", "-ec", "".join(advice[:4])], check=True)
@@ -72,6 +80,7 @@ def test_the_kept_demo_does_what_it_suggests():
         finally:
             demo.send_signal(signal.SIGTERM)
         assert demo.wait(DEADLINE) == 0
+    assert not is_listening(urlsplit(url).port)
     assert not Path(shlex.split(advice[0])[1]).exists()
 
 

@@ -21,7 +21,9 @@ def test_systemd_finds_nothing_wrong_with_the_units(tmp_path):
 
 
 @needs_systemd
-@pytest.mark.parametrize("unit", ["retinagate.service", "retinagate-backup.service"])
+@pytest.mark.parametrize(
+    "unit", ["retinagate.service", "retinagate-backup.service", "retinagate-console.service"]
+)
 def test_a_service_is_exposed_by_two_at_most(unit):
     command = ["systemd-analyze", "security", "--offline=true", "--threshold=20", ROOT / "systemd" / unit]
     done = subprocess.run(command, capture_output=True, text=True)

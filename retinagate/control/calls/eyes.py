@@ -25,6 +25,7 @@ from retinagate.control.calls.terminal import verify_live
 from retinagate.control.calls.users import describe, warn_of_unknown_doors
 from retinagate.control.enrolled_eyes import describe_eyes, eyes_of, with_eye
 from retinagate.control.guiding import GuidedEnrolment
+from retinagate.control.permissions import guard_logins
 from retinagate.control.protocol import Caller, NotPermitted
 from retinagate.control.service import Service, call
 from retinagate.door.matcher import same_eye
@@ -60,6 +61,7 @@ def enroll(
 
     def checked_request() -> Person | None:
         existing = people.to_enrol(name, fields.get("number"))
+        guard_logins(caller, fields.get("account") or (existing and existing.account))
         has_eye = bool(existing and people.template_count(existing.id))
         check_request(
             name, existing, mode, consent=consent, captures=len(labels) or captures, has_eye=has_eye

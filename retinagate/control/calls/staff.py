@@ -3,9 +3,12 @@
 from collections import Counter
 from typing import Any, BinaryIO
 
+from pydantic import NonNegativeInt
+
 from retinagate.access.enrolment import Labelled, Mode, check_not_enrolled, check_request
 from retinagate.access.person import Capture, Person, name_key
 from retinagate.control.doors import warn_if_unknown, warn_of_old_doors
+from retinagate.control.permissions import guard_logins
 from retinagate.control.protocol import Caller
 from retinagate.control.service import Service, call
 from retinagate.control.staff.dates import DateOrder
@@ -23,11 +26,16 @@ def load(
     consent: bool = False,
     dates: DateOrder | None = None,
     revision: str | None = None,
+    shown: NonNegativeInt | None = None,
 ) -> dict[str, Any]:
-    """The list is the attached file. With a dry run's `revision`, it does just what that run showed."""
+    """The list is the attached file. With a dry run's `revision`, it does just what that run showed.
+
+    With `shown`, `rows` has at most so many: those who are changed, and then those who are added.
+    """
     staff, people = read_staff_list(_attached(caller), dates), service.store.people
     now_at = str(people.revision)
     result = plan_import(people, staff, caller.actor, service.now().wall if consent else None)
+    guard_logins(caller, any(each.fields.get("account") for each in result.changes))
     if not (dry_run or result.problems):
         if {revision or now_at, now_at} != {str(people.revision)}:
             raise UsageError("People were changed meanwhile, so nothing was imported. Try again.")
@@ -57,7 +65,7 @@ def load(
         "ignored_columns": staff.ignored_columns,
         "problems": [vars(each) for each in result.problems],
         "doubts": [vars(each) for each in result.doubts],
-        "rows": rows,
+        "rows": rows if shown is None else _first(rows, shown),
     }
 
 
@@ -85,6 +93,10 @@ def lens_pattern(service: Service, caller: Caller) -> dict[str, Any] | None:
     from retinagate.control.borrowing import lens_of  # which loads the imaging libraries
 
     return pattern.to_json() if (pattern := lens_of(service).pattern) else None
+
+
+def _first(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
+    return [each for action in ("changed", "added") for each in rows if each["action"] == action][:count]
 
 
 def _attached(caller: Caller) -> BinaryIO:
