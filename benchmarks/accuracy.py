@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.dirt import Task, heavy_tasks, run_task
+from benchmarks.dirt import Task, heavy_tasks, run_task, some_people
 from benchmarks.release import released_templates
 from retinagate.errors import UnusableImage
 from retinagate.evaluation import metrics
@@ -136,7 +136,10 @@ def show_dirt(tasks, workers, *groupings):
 def lighter_dirt(data, workers):
     grape = find_captures(data / "identity/test/grape")
     patterns = enumerate(itertools.product(KINDS, (0, 1)), TEST_SEED)
-    tasks = [Task(Dirt(kind, level, seed), grape, [], impostors=300) for seed, (kind, level) in patterns]
+    tasks = [
+        Task(Dirt(kind, level, seed), some_people(grape, 30, seed), [], impostors=100)
+        for seed, (kind, level) in patterns
+    ]
     show_dirt(
         tasks,
         workers,

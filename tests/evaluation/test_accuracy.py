@@ -127,7 +127,7 @@ def test_everyday_scenes(workers):
 
 @pytest.mark.parametrize(("name", "most_missed"), [("grape", 0), ("deepdrid", 5 / 198)])
 def test_templates_of_version_0_1_miss_no_more_than_that_version_did(data, workers, name, most_missed):
-    genuine, impostor = against_release(find_captures(data / "identity/test" / name)[:100], workers, 300)
+    genuine, impostor = against_release(find_captures(data / "identity/test" / name), workers, 300)
     assert np.mean(genuine < threshold()) <= most_missed
     assert impostor.max() < threshold()
 
