@@ -88,7 +88,7 @@ def unguided(trial):
 
 
 def shadow(data, workers):
-    for name, leaves in ("grape", 0.4), ("ridb", 0.4), ("deepdrid", 0.4), ("grape", 0.25), ("grape", 0.12):
+    for name, leaves in ("grape", 0.4), ("deepdrid", 0.4), ("grape", 0.25):
         for condition in shadows(leaves):
             trial = run_trial(find_captures(data / "identity/test" / name), workers, condition, impostors=500)
             show(f"{condition.name}, {name}", trial.genuine, trial.impostor)

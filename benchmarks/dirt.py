@@ -12,9 +12,9 @@ import retinagate
 from retinagate.evaluation.dataset import find_captures, genuine_pairs, impostor_pairs
 from retinagate.evaluation.dirt import DRIFT, Dirt
 from retinagate.recognition.picture.images import read_image
-from retinagate.recognition.quality import ENROLMENT_CLARITY
 
 FAINTEST = 6  # people of a set
+LEAST_CLARITY = 0.022  # a little less than enrolment asks for
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,13 @@ class Task:
 
 
 def faintest_people(captures, workers):
-    """Those whose pictures are the least clear, of the people who can be enrolled."""
+    """Those whose pictures are the least clear, of the people who can nearly be enrolled."""
     clarities = defaultdict(list)
     for capture, stored in zip(captures, workers.extract([one.path for one in captures]), strict=True):
         clarities[capture.person].append(
             type(stored) is bytes and retinagate.Template.from_bytes(stored).clarity
         )
-    fit = [person for person, own in clarities.items() if max(own) >= ENROLMENT_CLARITY]
+    fit = [person for person, own in clarities.items() if max(own) >= LEAST_CLARITY]
     return sorted(fit, key=lambda person: np.mean(clarities[person]))[:FAINTEST]
 
 

@@ -13,7 +13,8 @@ from retinagate.recognition.vessels.retina_check import check_retina, measure_co
 from retinagate.recognition.vessels.vessel_map import VesselMap
 from retinagate.recognition.vessels.vessel_network import Subject, Vessels
 
-DOOR_CLARITY, ENROLMENT_CLARITY = 0.004, 0.022
+DOOR_CLARITY = 0.004
+ENROLMENT_CLARITY = 0.026  # below it, some training pictures show too little to match even themselves
 DOOR_LIGHT = 1 / 3  # the lit share of the aperture
 ENROLMENT_LIGHT = 0.4, 0.7  # lit shares between which clarity comes to count in full
 SURE_RETINA = 6.0  # of the retina check, from which clarity counts in full
