@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import challenge as rule
+from retinagate.access.badge import Badge
 from retinagate.config.loading import load_config
 from retinagate.errors import UsageError
 from retinagate.evaluation.visits import Manner, Visit
@@ -22,6 +23,14 @@ class Swap(Visit):
     def pose(self, now):
         pose = super().pose(now)
         return pose and replace(pose, retina=retina(now > 0.2))
+
+
+class Overlaid(Visit):
+    """The same, but the frames that make the match show both at once, as through a beam splitter."""
+
+    def pose(self, now):
+        pose = super().pose(now)
+        return pose and replace(pose, retina=retina(1) if now > 0.2 else retina(0) // 2 + retina(1) // 2)
 
 
 @pytest.fixture
@@ -48,7 +57,9 @@ def test_a_recording_of_a_visit_that_passed_is_denied_and_counts_as_a_failure(li
 
 
 @pytest.mark.parametrize(
-    ("kind", "stays"), [(Recording, 4), (Swap, 4), (Visit, 1)], ids=["still", "swap", "leaves"]
+    ("kind", "stays"),
+    [(Recording, 4), (Swap, 4), (Overlaid, 4), (Visit, 1)],
+    ids=["still", "swap", "overlaid", "leaves"],
 )
 def test_only_the_eye_that_matched_can_pass(lit, kind, stays):
     answers = decisions(lit.run(4, kind(retina(0), 1, Manner(stays))))
@@ -90,3 +101,16 @@ def test_the_wired_lights_take_turns(wiring, tmp_path):
     finally:
         lines.stop()
     assert wiring.history(11) == "010"
+
+
+def test_a_panel_gets_the_badge_that_was_shown_only_after_the_challenge(tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr("retinagate.door.gaze_challenge._random", rule.Random(1))
+    monkeypatch.setattr("retinagate.hardware.osdp.panel.Panel.send", lambda _, badge: not sent.append(badge))
+    settings = f'[access]\nmode = "verify"\n[panel]\nport = "never opened"\nkey_file = "{tmp_path}/panel.key"'
+    with simulated_door(tmp_path / "door", lights=2, settings=settings) as door:
+        door.enrol("Ada", retina(0), limits={"badges": "12:1, 12:2"})
+        for kind, answer, reads in (Recording, "gaze_not_followed", []), (Visit, "Ada", [Badge(12, 2)]):
+            door.call("door.claim", badge="12:2")
+            door.camera.now += 9  # so the claim runs out during the challenge
+            assert (decisions(door.receive(kind(retina(0), 1, Manner(3.2)))), sent) == ([answer], reads)
