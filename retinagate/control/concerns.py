@@ -71,7 +71,8 @@ def problems(found: Mapping[Problem, object]) -> list[Concern]:
 
 
 def in_one_line(problem: Concern) -> str:
-    return f"{problem.text} {Problem(problem.code).hint}".strip()
+    hint = next(each.hint for each in Problem if each == problem.code)
+    return f"{problem.text} {hint}".strip()
 
 
 def of_site(site: Mapping[str, Any]) -> dict[Problem, object]:
