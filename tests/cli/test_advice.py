@@ -11,7 +11,7 @@ import pytest
 from retinagate.access.person import Person
 from retinagate.access.schedule import Schedule
 from retinagate.config.loading import load_config
-from retinagate.control.calls.health import NO_BACKUP, UNTRUSTED_CLOCK, current_status
+from retinagate.control.calls.health import UNTRUSTED_CLOCK, current_status
 from retinagate.control.enrolling import Shot
 from retinagate.daemon.wiring import build_service, open_store
 from retinagate.errors import RetinagateError
@@ -98,11 +98,11 @@ def test_a_new_schedule_is_echoed_and_doctor_names_an_ambiguous_one(box):
 
 def test_having_no_backup_is_a_problem_once_someone_is_enrolled(box):
     with opened(box) as service:
-        assert NO_BACKUP not in current_status(service)["problems"]
+        assert "no backup yet" not in str(current_status(service)["problems"])
         enrol(service.store, "Ada")
-        assert NO_BACKUP in current_status(service)["problems"]
+        assert "no backup yet" in str(current_status(service)["problems"])
         service.store.note_backup()
-        assert NO_BACKUP not in current_status(service)["problems"]
+        assert "no backup yet" not in str(current_status(service)["problems"])
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

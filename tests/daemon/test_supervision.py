@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from retinagate.control.calls.health import NO_BACKUP
 from retinagate.evaluation.dirt import Dirt
 from tests.support import eyes
 from tests.support.box import patched
@@ -105,7 +104,8 @@ def test_status_carries_health_and_counters(box):
     status = box.json("status")
     assert status["counts"] == {"granted": 2, "denied": 1, "retry": 0, "fault": 0}
     assert 0 < status["latency_ms"]["p50"] <= status["latency_ms"]["p95"]
-    assert (status["people"], status["camera"]["state"], status["problems"]) == (1, "ok", [NO_BACKUP])
+    assert (status["people"], status["camera"]["state"]) == (1, "ok")
+    assert status["problems"] == ["People are enrolled, but there is no backup yet. Run `retinagate backup`."]
     assert status["free_disk_bytes"] > 0
     assert all(status["versions"][part] for part in ("retinagate", "model", "store"))
     assert "2 granted, 1 denied" in box.run("status").stdout
