@@ -33,7 +33,8 @@ from retinagate.training.examples import Examples, gather
 from retinagate.training.quantiser import fit_quantiser
 
 MIN_PEOPLE, MIN_GENUINE = 10, 20
-PATTERNS_PER_PERSON, MOST_PATTERNS = 2, 560  # of heavy dirt
+PATTERNS_PER_PERSON = 2  # of heavy dirt
+LEAST_PATTERNS, MOST_PATTERNS = 100, 560  # with fewer, too few strangers align for the LDA to learn from
 WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.1  # shares that the LDA learns from: the boundary lies there
 SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
 TAIL, MIN_TAIL = 0.002, 30  # share of the impostors that the tail is fitted to, and the fewest
@@ -64,7 +65,8 @@ def train(
     clean = workers.extract([capture.path for capture in captures], network=networks.vessels)
     if sum(isinstance(clean[a], bytes) and isinstance(clean[b], bytes) for a, b in genuine) < MIN_GENUINE:
         raise UsageError(TOO_FEW)
-    examples = gather(captures, clean, networks, workers, min(PATTERNS_PER_PERSON * people, MOST_PATTERNS))
+    patterns = int(np.clip(PATTERNS_PER_PERSON * people, LEAST_PATTERNS, MOST_PATTERNS))
+    examples = gather(captures, clean, networks, workers, patterns)
     quantiser = quantiser or fit_quantiser(clean, genuine, workers)
     return package(examples, networks, quantiser, {"people": people, "images": len(captures)}, credits)
 
