@@ -3,6 +3,8 @@ PYTHON ?= python3
 INSTALL = -m pip install --quiet --constraint deploy/constraints.txt --editable
 BIN = .venv/bin
 DATA ?= ../shared/data
+# Everyday pictures for the retina check. Debian's opencv-doc and mate-backgrounds install these.
+PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data /usr/share/backgrounds/mate/nature
 TORCH ?= torch==2.13.0+cpu
 # Home Assistant needs a newer Python than the project does.
 HOME_ASSISTANT_PYTHON ?= python3.14
@@ -35,7 +37,7 @@ model: .venv/installed
 	$(BIN)/retinagate $(TRAIN)
 
 networks: .venv-networks/installed
-	.venv-networks/bin/python -m retinagate.training.networks $(DATA)/identity/train build/networks
+	.venv-networks/bin/python -m retinagate.training.networks $(DATA)/identity/train build/networks $(PHOTOGRAPHS)
 	.venv-networks/bin/retinagate $(TRAIN) --networks build/networks
 
 accuracy: .venv/installed

@@ -1,28 +1,19 @@
-"""Everyday scenes as a door's camera might show them, from photographs that ship with Python packages."""
+"""Everyday scenes as a door's camera might show them."""
 
 from functools import cache
 
 import cv2
 import numpy as np
 import skimage.data
-from matplotlib.cbook import get_sample_data
-from sklearn.datasets import load_sample_images
 
-from retinagate.recognition.picture.images import Array, read_image
+from retinagate.recognition.picture.images import Array
 
 SIDE = 640  # px
 
 
 @cache
-def held_out_photographs() -> list[Array]:
-    """The vessel network does not learn from these, but the retina check is fitted on them."""
-    portrait = read_image(get_sample_data("grace_hopper.jpg", asfileobj=False))
-    return [portrait, *load_sample_images().images]
-
-
-@cache
 def unseen_photographs() -> list[Array]:
-    """For final figures only."""
+    """From scikit-image. Nothing is trained or fitted on these."""
     names = "astronaut", "brick", "camera", "chelsea", "gravel", "page", "text"
     return [getattr(skimage.data, name)() for name in names]
 

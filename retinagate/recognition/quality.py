@@ -17,7 +17,7 @@ DOOR_CLARITY = 0.004
 ENROLMENT_CLARITY = 0.026  # below it, some training pictures show too little to match even themselves
 DOOR_LIGHT = 1 / 3  # the lit share of the aperture
 ENROLMENT_LIGHT = 0.4, 0.7  # lit shares between which clarity comes to count in full
-SURE_RETINA = 6.0  # of the retina check, from which clarity counts in full
+SURE_RETINA = 1 / 3  # of the retina check, from which clarity counts in full
 DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # exposures that choose the advice; they refuse nothing
 
 

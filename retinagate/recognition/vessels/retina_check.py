@@ -1,7 +1,9 @@
-"""Is this a retina at all? A logistic regression on what the vessel network made of the picture.
+"""Is this a retina at all? Two logistic regressions on what the vessel network made of the picture.
 
 The network's own verdict can be fooled by a scene unlike any that it has seen. It then also finds few clear
-vessels among much that it is unsure of. The weights are fitted to one network, and kept in its file.
+vessels among much that it is unsure of, and one regression reads only that. The other also reads the survey:
+it is sharper, but less steady on scenes of a new kind. The weights are fitted to one network, and kept in its
+file.
 """
 
 import json
@@ -23,12 +25,12 @@ def measure_coverage(vessels: Vessels, found: VesselMap) -> float:
 
 
 def retina_signs(vessels: Vessels, found: VesselMap) -> Array:
-    """The network's odds for a retina, the coverage and the mean probability, as logarithms; and 1."""
+    """The network's odds for a retina, the coverage, the mean probability and the survey; and 1."""
     shares = measure_coverage(vessels, found), cv2.mean(vessels.probability, found.field)[0]
     odds = vessels.subjects[Subject.RETINA] - vessels.subjects[Subject.OTHER]
-    return np.array([odds, *np.log(np.add(shares, 1e-4)), 1])
+    return np.hstack([odds, np.log(np.add(shares, 1e-4)), np.sqrt(vessels.survey), 1])
 
 
 def check_retina(vessels: Vessels, found: VesselMap, network: Network) -> float:
-    """Above 0 for a retina, on the scale of the network's log odds."""
-    return float(retina_signs(vessels, found) @ json.loads(network.metadata[WEIGHTS]))
+    """The more doubtful regression. A retina lies above 0, and a usual one near 1."""
+    return float(np.min(json.loads(network.metadata[WEIGHTS]) @ retina_signs(vessels, found)))

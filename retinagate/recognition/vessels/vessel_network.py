@@ -29,6 +29,7 @@ class Vessels:
     strength: Array  # 1 is the usual level of a vessel map
     probability: Array  # that a pixel lies on a vessel
     subjects: Array  # a log odds to each Subject
+    survey: Array  # how much of each texture that the network knows is in the picture; never negative
 
     @property
     def prior(self) -> Array:
@@ -38,8 +39,8 @@ class Vessels:
 
 
 def recognise_vessels(planes: Array, network: Network) -> Vessels:
-    [(strength, log_odds)], [subjects] = network.run(planes[None])
-    return Vessels(planes[:4].mean(0), strength, (1 + np.tanh(log_odds / 2)) / 2, subjects)
+    [(strength, log_odds)], [subjects], [survey] = network.run(planes[None])
+    return Vessels(planes[:4].mean(0), strength, (1 + np.tanh(log_odds / 2)) / 2, subjects, survey)
 
 
 def network_planes(corrected: Array, vesselness: Array, field: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Trains both networks into a model folder: python -m retinagate.training.networks CAPTURES MODEL
+"""Trains both networks into a model folder: python -m retinagate.training.networks CAPTURES MODEL PHOTOS
 
 `retinagate train --networks MODEL` then fits the rest of the model to them.
 """
@@ -19,7 +19,12 @@ from retinagate.recognition.runtime import use_one_thread
 from retinagate.training.cameras import choose_visitors
 from retinagate.training.networks.pair_samples import pairs_of_camera
 from retinagate.training.networks.pair_training import train_pair_check
-from retinagate.training.networks.retina_training import UNFITTED, fit_retina_check, with_retina_check
+from retinagate.training.networks.retina_training import (
+    UNFITTED,
+    find_photographs,
+    fit_retina_check,
+    with_retina_check,
+)
 from retinagate.training.networks.targets import targets_of_eye
 from retinagate.training.networks.vessel_training import train_vessel_network
 
@@ -50,6 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("captures", type=Path)
     parser.add_argument("model", type=Path)
+    parser.add_argument("photographs", type=Path, nargs="+", help="folders of pictures with no retina")
     parser.add_argument("--effort", type=float, default=1, help="a share of the usual steps, for a trial")
     parser.add_argument(
         "--start", type=Path, help="keep this model's vessel network, and train its pair check on"
@@ -58,14 +64,14 @@ def main() -> None:
     use_one_thread()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    captures = find_captures(arguments.captures)
+    captures, photographs = find_captures(arguments.captures), find_photographs(arguments.photographs)
     eyes = by_eye([capture for capture in captures if not is_held_out(capture)])
     arguments.model.mkdir(parents=True, exist_ok=True)
     start = Networks.read(arguments.start) if arguments.start else None
     vessels = with_retina_check(start.vessels if start else vessel_network(eyes, arguments.effort), UNFITTED)
     check = pair_check(eyes, vessels, arguments.effort, start.pair_check if start else None)
     with Workers() as workers:
-        vessels = fit_retina_check(vessels, [one.path for one in captures if is_held_out(one)], workers)
+        vessels = fit_retina_check(vessels, captures, photographs, workers)
     for name, network in (VESSEL_NETWORK, vessels), (PAIR_CHECK, check):
         (arguments.model / name).write_bytes(network.onnx)
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+SURVEY = 64  # textures whose means say what a picture shows
+
 
 class Convolution(nn.Module):
     """Holds its kernels as a matrix, which is the shape that the Muon optimiser takes."""
@@ -54,19 +56,19 @@ class VesselNet(nn.Module):
         self.up = nn.ModuleList([Convolution(64, 48, 1), Convolution(48, 32), Convolution(32, 16)])
         self.smooth = nn.Conv2d(16, 16, 3, padding=1, groups=16)
         self.maps = nn.Conv2d(16, 2, 1)
-        self.survey = nn.Sequential(Convolution(64, 64, 1), nn.ReLU())
-        self.subject = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, subjects))
+        self.survey = nn.Sequential(Convolution(64, SURVEY, 1), nn.ReLU())
+        self.subject = nn.Sequential(nn.Linear(SURVEY, 64), nn.ReLU(), nn.Linear(64, subjects))
         nn.init.dirac_(self.smooth.weight, groups=16)
 
-    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         levels = [self.stem(planes)]
         for down in self.down:
             levels.append(down(levels[-1]))
         joined = levels.pop()
-        subject = self.subject(_mean_inside(self.survey(joined), planes[:, -1:]))
+        survey = _mean_inside(self.survey(joined), planes[:, -1:])
         for up in self.up:
             joined = _joined(up(joined), levels.pop())
-        return self.maps(torch.relu(self.smooth(joined))), subject
+        return self.maps(torch.relu(self.smooth(joined))), self.subject(survey), survey
 
 
 class PairNet(nn.Module):

@@ -37,8 +37,8 @@ def train_vessel_network(targets: Sequence[Target], steps: int) -> Network:
     return export(net, batches[0][0][:1])
 
 
-def _loss(outputs: tuple[Tensor, Tensor], target: Tensor, subject: Tensor) -> dict[str, Tensor]:
-    maps, subjects = (output.float() for output in outputs)
+def _loss(outputs: Sequence[Tensor], target: Tensor, subject: Tensor) -> dict[str, Tensor]:
+    maps, subjects, _ = (output.float() for output in outputs)
     strength, log_odds = maps.contiguous().unbind(1)
     wanted, share, weight = target.unbind(1)
     field = (weight > 0).float()
