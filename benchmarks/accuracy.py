@@ -26,7 +26,7 @@ from retinagate.recognition.quality import ENROLMENT_CLARITY
 from retinagate.recognition.rates import threshold
 from retinagate.recognition.template import Template
 
-TEST_SEED = 1000  # choices in the design are made on dirt from seeds below this
+TEST_SEED = 2000  # choices in the design are made on dirt from seeds below this
 SAMPLED, SCENES = 5000, 3000  # impostor pairs where not all are compared; pictures
 
 
@@ -151,7 +151,7 @@ def lighter_dirt(data, workers):
 def heavy_dirt(data, workers, patterns):
     show_dirt(
         heavy_tasks(
-            data / "identity/test", workers, KINDS, patterns, pictures=38, first_seed=TEST_SEED + 100
+            data / "identity/test", workers, KINDS, patterns, pictures=39, first_seed=TEST_SEED + 100
         ),
         workers,
         lambda task: f"heavy {task.dirt.kind}, {task.sample[0].set.name}",

@@ -19,8 +19,8 @@ DRIFT = 0.04  # of moving dirt, so that two pictures differ by up to 8 % of the 
 class DirtKind(NamedTuple):
     draw: Callable[[Array, int, np.random.Generator], None]
     # The networks learn from dirt much like the "trained" kinds. The LDA also sees the "held out" ones.
-    # The "validation" ones are only for choices in the design, and the "unseen" ones only for final figures.
-    use: Literal["trained", "held out", "validation", "unseen"]
+    # The "unseen" ones are only for final figures.
+    use: Literal["trained", "held out", "unseen"]
     bright: bool = False
 
 
@@ -40,17 +40,19 @@ KINDS = {
     "eyelashes": DirtKind(patterns.eyelashes, "held out"),
     "fingerprint": DirtKind(patterns.fingerprint, "held out"),
     "fungus": DirtKind(patterns.fungus, "unseen"),
-    "crazing": DirtKind(patterns.crazing, "unseen"),
+    "crazing": DirtKind(patterns.crazing, "trained"),
     "tide marks": DirtKind(patterns.tide_marks, "unseen"),
     "lint": DirtKind(patterns.lint, "unseen"),
     "frost": DirtKind(patterns.frost, "unseen", bright=True),
     "gauze": DirtKind(patterns.gauze, "trained"),
     "sensor stripes": DirtKind(patterns.sensor_stripes, "trained"),
-    "honeycomb": DirtKind(patterns.honeycomb, "validation"),
+    "honeycomb": DirtKind(patterns.honeycomb, "trained"),
     "cobweb": DirtKind(patterns.cobweb, "unseen"),
     "scribbles": DirtKind(patterns.scribbles, "unseen"),
     "leaf skeleton": DirtKind(patterns.leaf_skeleton, "unseen"),
     "drips": DirtKind(patterns.drips, "unseen"),
+    "ferns": DirtKind(patterns.ferns, "unseen"),
+    "scales": DirtKind(patterns.scales, "unseen"),
 }
 FITTED_KINDS = [name for name, kind in KINDS.items() if kind.use in ("trained", "held out")]
 

@@ -224,6 +224,31 @@ def drips(pattern: Array, level: int, rng: Generator) -> None:
 _PLANE = np.asarray(np.arange(SIDE) + 1j * np.arange(SIDE)[:, None], np.complex64)
 
 
+def ferns(pattern: Array, level: int, rng: Generator) -> None:
+    """Dried salt, as from tears: curved stems with a comb of side shoots."""
+    for root in _places(rng, (2, 5, 11)[level], 0.15):
+        course, cover = (
+            np.exp(1j * (rng.uniform(0, 7) + rng.normal(0, 0.1, 14).cumsum())),
+            rng.uniform(40, 100),
+        )
+        stem = root + 25 * course.cumsum()
+        _stroke(pattern, stem, cover, 3)
+        for at, (fork, way) in enumerate(zip(stem, course, strict=True)):
+            shoot = way * np.exp(1j * (-1) ** at) * rng.uniform(4, 9) * (15 - at)
+            _stroke(pattern, np.array([fork, fork + shoot]), cover, 2)
+    _soften(pattern, rng)
+
+
+def scales(pattern: Array, level: int, rng: Generator) -> None:
+    """Rows of arcs, as of an embossed cover or a film that peels."""
+    radius, cover = (150, 90, 50)[level] * rng.uniform(0.8, 1.2), rng.uniform(30, 80)
+    arc, turn = np.exp(1j * np.linspace(0, np.pi, 20)), np.exp(1j * rng.uniform(0, 7))
+    for row, column in np.ndindex(40, 20):
+        middle = 2 * (column - 10) + row % 2 + 1j * (row - 20)
+        _stroke(pattern, SIDE / 2 * (1 + 1j) + turn * radius * (middle + arc), cover, 3)
+    _soften(pattern, rng)
+
+
 def _places(rng: Generator, count: int, margin: float) -> Array:
     return np.asarray(rng.uniform(margin * SIDE, (1 - margin) * SIDE, (count, 2)) @ [1, 1j])
 

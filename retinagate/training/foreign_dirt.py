@@ -15,7 +15,8 @@ _PLANE = np.asarray(np.arange(SIDE) + 1j * np.arange(SIDE)[:, None] - SIDE / 2 *
 
 
 def foreign_dirt(rng: Generator) -> RandomDirt:
-    draw = (_rulings, _spirals, _tiles, _stripes, _outlines)[rng.choice(5, p=[0.3, 0.25, 0.2, 0.1, 0.15])]
+    drawings = _rulings, _cells, _spirals, _tiles, _stripes, _outlines
+    draw = drawings[rng.choice(len(drawings), p=[0.24, 0.2, 0.2, 0.16, 0.08, 0.12])]
     shade = softened(draw(rng), log_uniform(rng, 0.5, 1.6), log_uniform(rng, 0.07, 0.6))
     if rng.random() < 0.2:
         shade = np.maximum(shade, film(rng))
@@ -34,6 +35,18 @@ def _rulings(rng: Generator) -> Array:
         along = turned.imag / (pitch * rng.uniform(1, 4)) + line * rng.random()
         lined |= (offset < width) & (along % 1 < rng.uniform(0.3, 1.7))
     return lined * np.uint8(255)
+
+
+def _cells(rng: Generator) -> Array:
+    """The walls between the points of a lattice. They fork as vessels do, unlike lines that cross."""
+    pitch, slant = log_uniform(rng, 22, 150), complex(rng.uniform(0.2, 0.5), rng.uniform(0.7, 1.2))
+    plane = _slack_plane(rng) / np.float32(pitch)
+    row = np.rint(plane.imag / slant.imag)
+    within = plane - row * slant - np.rint(plane.real - row * slant.real)
+    motif = [0, complex(*rng.uniform(0.2, 0.5, 2))][: 1 + (rng.random() < 0.4)]
+    points = [across - 1 + (down - 1) * slant + one for across, down in np.ndindex(3, 3) for one in motif]
+    nearest, second = np.sort(abs(within[..., None] - np.array(points, np.complex64))).T[:2]
+    return np.asarray((second - nearest < log_uniform(rng, 1.2, 4.5) / pitch) * np.uint8(255), order="C")
 
 
 def _spirals(rng: Generator) -> Array:

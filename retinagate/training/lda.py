@@ -35,7 +35,7 @@ from retinagate.training.quantiser import fit_quantiser
 MIN_PEOPLE, MIN_GENUINE = 10, 20
 PATTERNS_PER_PERSON = 2  # of heavy dirt
 LEAST_PATTERNS, MOST_PATTERNS = 100, 560  # with fewer, too few strangers align for the LDA to learn from
-WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.1  # shares that the LDA learns from: the boundary lies there
+WEAKEST_GENUINE, HARDEST_IMPOSTORS = 0.05, 0.03  # shares that the LDA learns from: the boundary lies there
 SHRINKAGE = 0.01  # the halves add up to the whole, so their weights need steadying
 TAIL, MIN_TAIL = 0.002, 30  # share of the impostors that the tail is fitted to, and the fewest
 ONNX_TOLERANCE = 1e-3
