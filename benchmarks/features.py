@@ -22,7 +22,7 @@ PATTERNS = 140  # of heavy dirt, for each split
 VARIANTS = {
     "all": NAMES,
     "the paper's five": PAPER,
-    **{f"without {name}": [one for one in NAMES if one != name] for name in NAMES[5:]},
+    **{f"without {name}": [one for one in NAMES if one != name] for name in NAMES[5:] if name != "overlap"},
 }
 
 

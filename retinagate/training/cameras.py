@@ -60,18 +60,18 @@ class TrainingPair:
     overlays: list[Overlay]  # of a genuine pair, only one that lies on the eye and not on the dirt
 
 
-def choose_visitors(eyes: Eyes, count: int, seed: int) -> list[Eyes]:
+def choose_visitors(eyes: Eyes, count: int, seed: int, each: int = VISITORS) -> list[Eyes]:
     """For each of `count` cameras, eyes of different people from one set. Small sets come more often."""
     rng = np.random.default_rng(seed)
     sets = [list(group) for _, group in itertools.groupby(eyes, lambda eye: eye[0].set)]
     weights = np.sqrt([len(one) for one in sets])
     drawn = (sets[at] for at in rng.choice(len(sets), count, p=weights / weights.sum()))
-    chosen = ([one[at] for at in rng.integers(len(one), size=VISITORS)] for one in drawn)
+    chosen = ([one[at] for at in rng.integers(len(one), size=each)] for one in drawn)
     return [list({eye[0].person: eye for eye in visitors}.values()) for visitors in chosen]
 
 
-def random_camera(rng: Generator) -> SimulatedCamera:
-    zoom = rng.uniform(1.4, 2.1) if rng.random() < NARROW else 1  # from 1.4 on, the retina fills the frame
+def random_camera(rng: Generator, narrow: float = NARROW) -> SimulatedCamera:
+    zoom = rng.uniform(1.4, 2.1) if rng.random() < narrow else 1  # from 1.4 on, the retina fills the frame
     turn = cv2.getRotationMatrix2D((0, 0), 90 * int(rng.integers(4)), zoom)[:, :2]
     return SimulatedCamera(
         turn=turn * [rng.choice([-1, 1]), 1],
@@ -109,13 +109,13 @@ def ghost_of(path: Path, rng: Generator) -> RandomDirt:
 
 def pairs_at(camera: SimulatedCamera, visitors: Eyes, network: Network, rng: Generator) -> list[TrainingPair]:
     """Most dirt leaves no trace in the maps. Only a camera at which strangers align gets all its visitors."""
-    pairs = list(_pairs(camera, visitors[:FIRST_VISITORS], network, rng))
+    pairs = list(every_pair(camera, visitors[:FIRST_VISITORS], network, rng))
     if any(pair.overlays and not pair.genuine for pair in pairs):
-        pairs += _pairs(camera, visitors[FIRST_VISITORS:], network, rng)
+        pairs += every_pair(camera, visitors[FIRST_VISITORS:], network, rng)
     return pairs
 
 
-def _pairs(
+def every_pair(
     camera: SimulatedCamera, visitors: Eyes, network: Network, rng: Generator
 ) -> Iterator[TrainingPair]:
     """Each visitor's enrolment with each visitor's probe, less the pictures that were refused."""

@@ -1,4 +1,4 @@
-"""The LDA's pairs: the captures as taken or shadowed, through simulated cameras, and behind heavy dirt."""
+"""The LDA's pairs: the captures as taken, shadowed or narrowed, at simulated cameras, and behind dirt."""
 
 import itertools
 import random
@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from retinagate.evaluation.conditions import shadows
+from retinagate.evaluation.conditions import NARROW, shadows
 from retinagate.evaluation.dataset import CaptureFile, by_eye, genuine_pairs, impostor_pairs
 from retinagate.evaluation.dirt import DRIFT, FITTED_KINDS, Dirt
 from retinagate.evaluation.workers import Extracted, Workers, extract_file
@@ -21,7 +21,7 @@ from retinagate.recognition.picture.images import Array
 from retinagate.recognition.template import Template
 from retinagate.training.cameras import Eyes, choose_visitors, made_foreign, pairs_at, random_camera
 
-IMPOSTORS = 15  # pairs to each capture as taken
+IMPOSTORS, NARROWED = 15, 30  # pairs to each capture as taken, and in a narrow field
 CAMERAS_PER_PATTERN = 3
 PICTURES = 12  # behind one pattern of heavy dirt
 FAINTEST, FAINT_PATTERNS = 0.04, 0.75  # share of the captures; share of the patterns that lie over them
@@ -59,6 +59,7 @@ def gather(
         rows += _shadowed(
             [(usable[members[a]], members[b]) for a, b in steady[::SHADOWED]], networks, workers
         )
+        rows += _narrowed(members, networks, workers)
     as_taken = len(rows)
 
     for foreign, count in (False, CAMERAS_PER_PATTERN * patterns), (True, patterns):
@@ -86,6 +87,16 @@ def _shadowed(pairs: list[tuple[bytes, CaptureFile]], networks: Networks, worker
     work, enrolled = partial(both_alignments, networks.pair_check), [stored for stored, _ in pairs]
     found = workers.pairs(work, enrolled, probes, [(n, n) for n in range(len(pairs))])
     return [(row, True) for row in found if row is not None]
+
+
+def _narrowed(captures: list[CaptureFile], networks: Networks, workers: Workers) -> list[Row]:
+    """Impostors in a narrow field, where one trunk that lines up by chance can fill the overlap."""
+    templates = workers.extract([one.path for one in captures], NARROW.change, networks.vessels)
+    work, pairs = (
+        partial(both_alignments, networks.pair_check),
+        impostor_pairs(captures, NARROWED * len(captures)),
+    )
+    return [(row, False) for row in workers.pairs(work, templates, templates, pairs) if row is not None]
 
 
 def _at_camera(networks: Networks, foreign: bool, task: tuple[int, Eyes]) -> list[Row]:

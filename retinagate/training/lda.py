@@ -106,6 +106,8 @@ def fit_lda(examples: Examples, columns: list[int]) -> LinearDiscriminantAnalysi
     """
     best = examples.features[np.arange(len(examples.genuine)), (examples.features @ _GUESS).argmax(1)]
     aligned = best.any(1)
+    # Dirt lines up in full, so the LDA would reward a small overlap. Only the pair check may weigh it.
+    best[:, list(FEATURES).index("overlap")] = 0
     genuine = np.flatnonzero(aligned & examples.genuine & ~examples.simulated)
     impostor = np.flatnonzero(aligned & ~examples.genuine)
     if len(genuine) < MIN_GENUINE or len(impostor) <= MIN_TAIL:

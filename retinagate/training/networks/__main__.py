@@ -17,7 +17,7 @@ from retinagate.recognition.model import PAIR_CHECK, VESSEL_NETWORK, Networks
 from retinagate.recognition.network import Network
 from retinagate.recognition.runtime import use_one_thread
 from retinagate.training.cameras import choose_visitors
-from retinagate.training.networks.pair_samples import pairs_of_camera
+from retinagate.training.networks.pair_samples import pairs_of_camera, pairs_of_crowd
 from retinagate.training.networks.pair_training import train_pair_check
 from retinagate.training.networks.retina_training import (
     UNFITTED,
@@ -30,6 +30,7 @@ from retinagate.training.networks.vessel_training import train_vessel_network
 
 VESSEL_STEPS = 30_000
 CAMERAS, PAIR_STEPS = 8000, 14_000
+CROWDS, CROWD = 100, 48  # further cameras, and the visitors to each
 
 
 def vessel_network(eyes: Sequence[Sequence[CaptureFile]], effort: float) -> Network:
@@ -46,8 +47,10 @@ def pair_check(
 ) -> Network:
     first = CAMERAS if start else 0  # a network that goes on learning gets cameras that it has not met
     cameras = list(enumerate(choose_visitors(eyes, int(effort * CAMERAS), seed=first), first))
+    crowds = list(enumerate(choose_visitors(eyes, round(effort * CROWDS), first + 1, CROWD), first))
     with Workers() as workers:
         found = workers.map("Simulating", partial(pairs_of_camera, vessels), cameras)
+        found += workers.map("Simulating crowds", partial(pairs_of_crowd, vessels), crowds)
     return train_pair_check([pair for pairs in found for pair in pairs], int(effort * PAIR_STEPS), start)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from retinagate.recognition.matching.movement import as_movement, measure_movement
-from retinagate.recognition.matching.overlay import LEAST_OVERLAP
+from retinagate.recognition.matching.overlay import LEAST_OVERLAP, Overlay
 from retinagate.recognition.matching.pair_check import pair_planes
 from retinagate.recognition.network import Network
 from retinagate.recognition.picture.filters import disc, enlarge
@@ -22,6 +22,8 @@ from retinagate.recognition.vessels.vessel_map import SIDE
 from retinagate.training.augmentation import random_pupil
 from retinagate.training.cameras import (
     Eyes,
+    TrainingPair,
+    every_pair,
     ghost_of,
     made_clean,
     made_fibrous,
@@ -34,6 +36,7 @@ from retinagate.training.random_dirt import log_uniform
 
 SPECIAL_CAMERAS = None, made_fibrous, made_foreign, made_clean  # in turn
 GHOSTS = 0.05  # share of the ordinary cameras
+NARROW_CROWDS = 0.75  # share of the crowds that visit a camera with a narrow field
 PLAIN_GHOST = 0.5  # correlation; above it the ghost hides both eyes, and nothing could tell it from one
 LEAKS = 3000  # patterns
 GENUINE, IMPOSTOR, LEAKY_GENUINE = 0.36, 0.28, 0.07  # shares of the lessons; the rest are leaky impostors
@@ -55,7 +58,7 @@ class AlignedPair:
 class Lesson(NamedTuple):
     planes: Array
     genuine: bool
-    plain: bool  # the network should be sure: of one eye with no dirt, or of strangers behind foreign dirt
+    plain: bool  # the network should be sure: with no dirt, or of strangers behind foreign dirt
 
 
 def pairs_of_camera(network: Network, task: tuple[int, Eyes]) -> list[AlignedPair]:
@@ -69,16 +72,26 @@ def pairs_of_camera(network: Network, task: tuple[int, Eyes]) -> list[AlignedPai
         camera = replace(camera, dirt=ghost_of(visitors[0][0].path, rng), contrast=1, drift=camera.drift / 4)
         visitors = visitors[1:]
     return [
-        AlignedPair(
-            np.array([one.a.filled, one.lay(one.b.filled), one.overlap], np.float16),
-            measure_movement(one, pair.enrolled.placement, pair.probe.placement),
-            pair.genuine,
-            special is (made_clean if pair.genuine else made_foreign),
-        )
+        _aligned(pair, one, plain=special is (made_clean if pair.genuine else made_foreign))
         for pair in pairs_at(camera, visitors, network, rng)
         for one in pair.overlays
         if pair.genuine or not haunted or one.correlation < PLAIN_GHOST
     ]
+
+
+def pairs_of_crowd(network: Network, task: tuple[int, Eyes]) -> list[AlignedPair]:
+    """Among many strangers, some have a trunk in common by chance. A narrow field shows little else."""
+    seed, visitors = task
+    rng = np.random.default_rng([seed, 3])
+    camera = replace(random_camera(rng, NARROW_CROWDS), dirt=None, contrast=1)
+    pairs = every_pair(camera, visitors, network, rng)
+    return [_aligned(pair, one, plain=True) for pair in pairs for one in pair.overlays]
+
+
+def _aligned(pair: TrainingPair, overlay: Overlay, plain: bool) -> AlignedPair:
+    planes = np.array([overlay.a.filled, overlay.lay(overlay.b.filled), overlay.overlap], np.float16)
+    movement = measure_movement(overlay, pair.enrolled.placement, pair.probe.placement)
+    return AlignedPair(planes, movement, pair.genuine, plain)
 
 
 def lessons(pairs: Sequence[AlignedPair], rng: Generator) -> Iterator[Lesson]:
