@@ -15,7 +15,7 @@ from retinagate.recognition.vessels.vessel_network import Subject, Vessels
 
 DOOR_CLARITY = 0.004
 ENROLMENT_CLARITY = 0.026  # below it, some training pictures show too little to match even themselves
-DOOR_LIGHT = 1 / 3  # the lit share of the aperture
+DOOR_LIGHT = 0.31  # the lit share of the aperture; a soft shadow that leaves a quarter measures up to 0.305
 ENROLMENT_LIGHT = 0.4, 0.7  # lit shares between which clarity comes to count in full
 SURE_RETINA = 1 / 3  # of the retina check, from which clarity counts in full
 DARK_FRAME, BRIGHT_FRAME = 0.04, 0.9  # exposures that choose the advice; they refuse nothing
@@ -48,7 +48,7 @@ def require_vessels(quality: Quality) -> None:
     light = quality.light
     if light.lit < DOOR_LIGHT:
         raise UnusableImage(
-            f"Only {int(100 * light.lit)}% of the retina is lit; recognition needs more than a third. "
+            f"Only {int(100 * light.lit)}% of the retina is lit; recognition needs {DOOR_LIGHT:.0%}. "
             f"Move {light.way} a little, to bring the light to the middle of the picture.",
             "too_dark",
         )
