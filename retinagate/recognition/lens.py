@@ -34,7 +34,7 @@ MAX_GAIN = 3.0  # glare stands out that much more from a dark retina than from t
 RIM = 25  # px; the aperture's edge stays in place too, and is no dirt
 # Correlations between the detail of different eyes. A clean lens stays below the first.
 FAINT, DIRTY = 0.04, 0.15
-SHOWN = 0.25  # of the usual correlation between the pattern and a picture behind it
+SHOWN = 1 / 3  # of the usual correlation between the pattern and a picture behind it
 KEPT = 0.05  # the correlation from which a template has kept the pattern; a clean one stays near 0.02
 COVERED = 0.1  # the share of such a template's field that is left out
 CLEAN_VISITS = 3  # in a row that do not show the pattern: the lens was cleaned
