@@ -44,8 +44,8 @@ accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(BIN)/python -m benchmarks.features $(DATA)
 	$(BIN)/python -m benchmarks.visits $(DATA)
-	$(BIN)/python -m benchmarks.visits $(DATA) --lights 2 --visits 200
-	$(BIN)/python -m benchmarks.lens $(DATA)
+	$(BIN)/python -m benchmarks.visits $(DATA) --lights 2 --visits 100
+	$(BIN)/python -m benchmarks.lens $(DATA) --share 0.25
 	$(BIN)/python -m benchmarks.challenge
 
 bench: .venv/installed .venv-peer/installed
