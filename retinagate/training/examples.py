@@ -92,10 +92,8 @@ def _shadowed(pairs: list[tuple[bytes, CaptureFile]], networks: Networks, worker
 def _narrowed(captures: list[CaptureFile], networks: Networks, workers: Workers) -> list[Row]:
     """Impostors in a narrow field, where one trunk that lines up by chance can fill the overlap."""
     templates = workers.extract([one.path for one in captures], NARROW.change, networks.vessels)
-    work, pairs = (
-        partial(both_alignments, networks.pair_check),
-        impostor_pairs(captures, NARROWED * len(captures)),
-    )
+    work = partial(both_alignments, networks.pair_check)
+    pairs = impostor_pairs(captures, NARROWED * len(captures))
     return [(row, False) for row in workers.pairs(work, templates, templates, pairs) if row is not None]
 
 
